@@ -1,0 +1,119 @@
+// Package config reads the user's settings. It never fails: a bad setting
+// keeps its default and is reported.
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"safeswap/internal/note"
+)
+
+// The values of the pty key.
+const (
+	PtyAuto   = "auto"
+	PtyAlways = "always"
+	PtyNever  = "never"
+)
+
+const systemFile = "/etc/safe-swap/config.toml"
+
+// Config holds every setting. config.example.toml describes each.
+type Config struct {
+	Shell         string
+	Pty           string
+	QuarantineDir string
+	Strict        bool
+	Protect       []string
+	Skip          []string
+	MaxCopy       int64
+	MaxCopyTime   time.Duration
+	Rules         map[string]bool
+	NoteSwapped   bool
+	NoteUnswapped bool
+}
+
+// Default returns the settings of a user whose home directory is home.
+func Default(home string) Config {
+	c := Config{
+		Pty: PtyAuto, MaxCopy: 1e9, MaxCopyTime: 10 * time.Second, NoteSwapped: true, NoteUnswapped: true,
+		Rules: map[string]bool{"rm": true, "single_file_rm": true, "nested": true},
+	}
+	if home != "" {
+		c.QuarantineDir = filepath.Join(home, ".safe-swap")
+	}
+	return c
+}
+
+// Find returns the file that applies, or "" if there is none. A project's
+// files never apply: a repository must not switch protection off.
+func Find(home string) string {
+	if named := os.Getenv("SAFE_SWAP_CONFIG"); named != "" {
+		if abs, err := filepath.Abs(named); err == nil {
+			return abs
+		}
+		return named
+	}
+	dir := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(home, ".config")
+	}
+	for _, path := range []string{filepath.Join(dir, "safe-swap", "config.toml"), systemFile} {
+		_, err := os.Lstat(path)
+		// A home that cannot be searched holds no config of this user's.
+		absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR)
+		if filepath.IsAbs(path) && !absent {
+			return path
+		}
+	}
+	return ""
+}
+
+// Load reads the file at path, if any, and returns one message for each
+// problem in it.
+func Load(path, home string) (Config, []string) {
+	c := Default(home)
+	if path == "" || path == os.DevNull {
+		return c, nil
+	}
+	text, err := readSmall(path)
+	if err != nil {
+		return c, []string{"config " + note.Word(path) + ": " + note.Cause(err) + "; using the defaults"}
+	}
+	return c, (&decoder{config: &c, path: path, home: home}).decode(text)
+}
+
+// readSmall refuses what would hang or swamp every shell command.
+func readSmall(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > 1<<20:
+		return nil, errors.New("larger than 1 MiB")
+	}
+	return os.ReadFile(path)
+}
+
+// Skips reports whether the absolute path, or a directory above it, matches
+// the skip key.
+func (c Config) Skips(path string) bool {
+	for _, pattern := range c.Skip {
+		if !strings.HasPrefix(pattern, "/") {
+			pattern = "/**/" + pattern
+		}
+		if doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**", path) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,134 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/dustin/go-humanize"
+)
+
+// set stores one setting, or says what is wrong with it.
+func (d *decoder) set(key string, value toml.Primitive) error {
+	c := d.config
+	switch key {
+	case "shell":
+		return assign(d, value, &c.Shell, "a string", d.program)
+	case "pty":
+		return assign(d, value, &c.Pty, `"auto", "always" or "never"`, ptyMode)
+	case "quarantine_dir":
+		return assign(d, value, &c.QuarantineDir, "a string", d.absolute)
+	case "strict":
+		return d.flag(value, &c.Strict)
+	case "protect":
+		return assign(d, value, &c.Protect, "a list of strings", each(d.absolute))
+	case "skip":
+		return assign(d, value, &c.Skip, "a list of strings", each(d.glob))
+	case "max_copy":
+		return assign(d, value, &c.MaxCopy, `a size in quotes, such as "1 GB"`, size)
+	case "max_copy_time":
+		return assign(d, value, &c.MaxCopyTime, `a time in quotes, such as "10s"`, duration)
+	case "notes.swapped":
+		return d.flag(value, &c.NoteSwapped)
+	case "notes.unswapped":
+		return d.flag(value, &c.NoteUnswapped)
+	}
+	rule, isRule := strings.CutPrefix(key, "rules.")
+	on, known := c.Rules[rule]
+	if !isRule || !known {
+		return errors.New("is an unknown key (config.example.toml lists the keys)")
+	}
+	err := d.flag(value, &on)
+	c.Rules[rule] = on
+	return err
+}
+
+// assign leaves *to alone unless the value has the right type and converts.
+func assign[Written, Held string | bool | []string | int64 | time.Duration](
+	d *decoder, value toml.Primitive, to *Held, wanted string, convert func(Written) (Held, error),
+) error {
+	var written Written
+	if d.meta.PrimitiveDecode(value, &written) != nil {
+		return errors.New("has the wrong type: it must be " + wanted)
+	}
+	held, err := convert(written)
+	if err == nil {
+		*to = held
+	}
+	return err
+}
+
+func (d *decoder) flag(value toml.Primitive, to *bool) error {
+	return assign(d, value, to, "true or false", func(on bool) (bool, error) { return on, nil })
+}
+
+func each(convert func(string) (string, error)) func([]string) ([]string, error) {
+	return func(written []string) (held []string, err error) {
+		for _, item := range written {
+			if item, err = convert(item); err != nil {
+				return nil, err
+			}
+			held = append(held, item)
+		}
+		return held, nil
+	}
+}
+
+func (d *decoder) expand(path string) string {
+	if d.home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return d.home + path[1:]
+	}
+	return path
+}
+
+func (d *decoder) absolute(path string) (string, error) {
+	if path = d.expand(path); !filepath.IsAbs(path) {
+		return "", fmt.Errorf("needs a path that starts with / or ~/, not %q", path)
+	}
+	return filepath.Clean(path), nil
+}
+
+// program accepts a bare name too, but no path that a project could supply.
+func (d *decoder) program(name string) (string, error) {
+	if !strings.Contains(name, "/") {
+		return name, nil
+	}
+	return d.absolute(name)
+}
+
+func (d *decoder) glob(pattern string) (string, error) {
+	if pattern == "" || !doublestar.ValidatePattern(pattern) {
+		return "", fmt.Errorf("has a malformed pattern, %q", pattern)
+	}
+	return d.expand(pattern), nil
+}
+
+func ptyMode(mode string) (string, error) {
+	if lower := strings.ToLower(strings.TrimSpace(mode)); slices.Contains([]string{PtyAuto, PtyAlways, PtyNever}, lower) {
+		return lower, nil
+	}
+	return "", fmt.Errorf(`must be "auto", "always" or "never", not %q`, mode)
+}
+
+func size(text string) (int64, error) {
+	// The library drops commas, which would read "1,5 GB" as 15 GB.
+	n, err := humanize.ParseBytes(strings.TrimSpace(text))
+	if err != nil || n > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, fmt.Errorf(`must be a size such as "500 MiB" or "1.5 GB", not %q`, text)
+	}
+	return int64(n), nil
+}
+
+func duration(text string) (time.Duration, error) {
+	span, err := ParseSpan(text)
+	if err != nil {
+		return 0, fmt.Errorf(`must be a time such as "10s" or "2 minutes", not %q`, text)
+	}
+	return span, nil
+}

@@ -1,0 +1,253 @@
+package fsx
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const chunk = 8 << 20
+
+type inode struct{ device, number uint64 }
+
+// Copier makes exact, synced copies: content, holes, mode, times, extended
+// attributes, owner where permitted, and hard links among all that it copies.
+type Copier struct {
+	// Spend, if set, is asked before that many bytes are written.
+	Spend func(bytes int64) error
+
+	copied map[inode]string
+}
+
+// Tree copies from, and all below it, to the new path to.
+func (c *Copier) Tree(from, to string) error {
+	info, err := Lstat(from)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return c.Entry(from, to, info)
+	}
+	if err := os.Mkdir(to, 0o700); err != nil {
+		return err
+	}
+	names, err := Names(from)
+	for i := 0; err == nil && i < len(names); i++ {
+		err = c.Tree(filepath.Join(from, names[i]), filepath.Join(to, names[i]))
+	}
+	if err != nil {
+		return err
+	}
+	SyncDir(to)
+	return CopyAttributes(from, to, info)
+}
+
+// Entry copies anything but a directory to the new path to.
+func (c *Copier) Entry(from, to string, info Info) error {
+	id := inode{info.Device, info.Inode}
+	if first, ok := c.copied[id]; ok && Link(first, to) == nil {
+		return nil
+	}
+	var err error
+	switch info.Type() {
+	case unix.S_IFREG:
+		err = c.file(from, to, info)
+	case unix.S_IFLNK:
+		var target string
+		if target, err = os.Readlink(from); err == nil {
+			err = os.Symlink(target, to)
+		}
+	case unix.S_IFIFO:
+		err = unix.Mkfifo(to, 0o600)
+	default:
+		err = unix.Mknod(to, info.Mode, int(info.Rdev))
+	}
+	if err != nil {
+		return err
+	}
+	if info.Links > 1 {
+		if c.copied == nil {
+			c.copied = map[inode]string{}
+		}
+		c.copied[id] = to
+	}
+	return CopyAttributes(from, to, info)
+}
+
+// Renamed tells the copier that a copy has moved, so that later hard links
+// still find it.
+func (c *Copier) Renamed(from, to string) {
+	for id, path := range c.copied {
+		if Within(path, from) {
+			c.copied[id] = to + path[len(from):]
+		}
+	}
+}
+
+func createNew(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+func (c *Copier) file(from, to string, info Info) error {
+	source, err := os.OpenFile(from, os.O_RDONLY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, cloned, err := clone(source, to)
+	if err != nil {
+		return err
+	}
+	if !cloned {
+		if err = c.spend(min(info.Size, info.Blocks*512)); err == nil {
+			err = c.content(source, target)
+		}
+	}
+	if err == nil {
+		err = target.Sync()
+	}
+	return errors.Join(err, target.Close())
+}
+
+func (c *Copier) spend(bytes int64) error {
+	if c.Spend == nil {
+		return nil
+	}
+	return c.Spend(bytes)
+}
+
+// content copies the data of source into the empty target, and leaves holes as holes.
+func (c *Copier) content(source, target *os.File) error {
+	size, err := source.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	for at := int64(0); at < size; {
+		start, end := nextData(source, at, size)
+		_, errFrom := source.Seek(start, io.SeekStart)
+		_, errTo := target.Seek(start, io.SeekStart)
+		// Spending nothing lets a limit on time stop a long copy.
+		if err := errors.Join(errFrom, errTo, c.spend(0)); err != nil {
+			return err
+		}
+		at = min(end, start+chunk)
+		if _, err := io.CopyN(target, source, at-start); err != nil {
+			return err
+		}
+	}
+	return target.Truncate(size)
+}
+
+// nextData returns the first stretch at or after at that is not a hole.
+func nextData(f *os.File, at, size int64) (start, end int64) {
+	start, err := f.Seek(at, unix.SEEK_DATA)
+	if errors.Is(err, unix.ENXIO) {
+		return size, size
+	}
+	if err != nil {
+		return at, size
+	}
+	if end, err = f.Seek(start, unix.SEEK_HOLE); err != nil {
+		end = size
+	}
+	return min(start, size), min(end, size)
+}
+
+// CopyAttributes gives to the owner, extended attributes, mode and times of
+// from. Owner and attributes go only as far as the user and file system allow.
+func CopyAttributes(from, to string, info Info) error {
+	perm := info.Perm()
+	if unix.Lchown(to, info.UID, info.GID) != nil {
+		_ = unix.Lchown(to, -1, info.GID)
+		if !info.IsDir() {
+			perm &^= unix.S_ISUID | unix.S_ISGID // they would now grant another identity
+		}
+	}
+	copyXattrs(from, to)
+	if !info.IsLink() {
+		if err := unix.Chmod(to, perm); err != nil && !errors.Is(err, unix.EPERM) && !errors.Is(err, unix.ENOTSUP) {
+			return err
+		}
+	}
+	return setTimes(to, info.Accessed, info.Modified)
+}
+
+func copyXattrs(from, to string) {
+	list := sized(func(buffer []byte) (int, error) { return unix.Llistxattr(from, buffer) })
+	for name := range strings.FieldsFuncSeq(string(list), func(c rune) bool { return c == 0 }) {
+		value := sized(func(buffer []byte) (int, error) { return unix.Lgetxattr(from, name, buffer) })
+		_ = unix.Lsetxattr(to, name, value, 0)
+	}
+}
+
+// sized calls a system call twice: for the size, and for the data.
+func sized(call func([]byte) (int, error)) []byte {
+	n, err := call(nil)
+	if err != nil || n == 0 {
+		return nil
+	}
+	buffer := make([]byte, n)
+	if n, err = call(buffer); err != nil {
+		return nil
+	}
+	return buffer[:n]
+}
+
+// SyncDir makes a directory's entries durable, where the file system can.
+func SyncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+// Equal reports whether two entries that are not directories are one inode,
+// or have the same type, mode and content.
+func Equal(a, b string) bool {
+	infoA, errA := Lstat(a)
+	infoB, errB := Lstat(b)
+	switch {
+	case errA != nil || errB != nil:
+		return false
+	case infoA.Same(infoB):
+		return true
+	case infoA.Mode != infoB.Mode || infoA.Size != infoB.Size || infoA.Rdev != infoB.Rdev:
+		return false
+	case infoA.IsLink():
+		targetA, errA := os.Readlink(a)
+		targetB, errB := os.Readlink(b)
+		return errA == nil && errB == nil && targetA == targetB
+	}
+	return !infoA.IsRegular() || sameContent(a, b, infoA.Size)
+}
+
+func sameContent(a, b string, size int64) bool {
+	fileA, err := os.Open(a)
+	if err != nil {
+		return false
+	}
+	defer fileA.Close()
+	fileB, err := os.Open(b)
+	if err != nil {
+		return false
+	}
+	defer fileB.Close()
+	bufferA, bufferB := make([]byte, min(size, 1<<18)), make([]byte, min(size, 1<<18))
+	for at := int64(0); at < size; at += int64(len(bufferA)) {
+		dataA, _ := nextData(fileA, at, size)
+		dataB, _ := nextData(fileB, at, size)
+		at = min(dataA, dataB)
+		n := min(size-at, int64(len(bufferA)))
+		_, errA := fileA.ReadAt(bufferA[:n], at)
+		_, errB := fileB.ReadAt(bufferB[:n], at)
+		if errA != nil || errB != nil || !bytes.Equal(bufferA[:n], bufferB[:n]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,65 @@
+package fsx
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func statAt(dir int, name string, flags int) (Info, error) {
+	var st unix.Stat_t
+	err := unix.Fstatat(dir, name, &st, flags)
+	info := fromStat(&st)
+	info.Born = time.Unix(st.Btim.Unix())
+	info.Locked = st.Flags&(unix.UF_IMMUTABLE|unix.UF_APPEND|unix.SF_IMMUTABLE|unix.SF_APPEND) != 0
+	return info, err
+}
+
+// MountPoints lists the mount table.
+func MountPoints() []string {
+	n, _ := unix.Getfsstat(nil, unix.MNT_NOWAIT)
+	table := make([]unix.Statfs_t, max(n, 0))
+	n, _ = unix.Getfsstat(table, unix.MNT_NOWAIT)
+	var points []string
+	for i := range min(max(n, 0), len(table)) {
+		points = append(points, unix.ByteSliceToString(table[i].Mntonname[:]))
+	}
+	return points
+}
+
+// DirsInUse lists the working directories of this process and, as far as the
+// environment tells, of the shell above it.
+func DirsInUse() []string {
+	return []string{WorkingDir(), Real(os.Getenv("PWD")), Real(os.Getenv("OLDPWD"))}
+}
+
+// RenameNew renames, and fails rather than replace what is at to.
+func RenameNew(from, to string) error {
+	err := unix.RenamexNp(from, to, unix.RENAME_EXCL)
+	if errors.Is(err, unix.ENOTSUP) {
+		return renameIfAbsent(from, to)
+	}
+	return linkError("rename", from, to, err)
+}
+
+// clone makes to share from's blocks, where the file system can.
+func clone(from *os.File, to string) (*os.File, bool, error) {
+	if unix.Fclonefileat(int(from.Fd()), unix.AT_FDCWD, to, 0) == nil {
+		f, err := os.Open(to)
+		return f, true, err
+	}
+	f, err := createNew(to)
+	return f, false, err
+}
+
+// Anonymous is not available: no path leads to another process's descriptors.
+func Anonymous(string) (*os.File, string, error) { return nil, "", errors.ErrUnsupported }
+
+// FreeBytes returns the space that this user can still fill beside path.
+func FreeBytes(path string) (uint64, error) {
+	var st unix.Statfs_t
+	err := unix.Statfs(path, &st)
+	return st.Bavail * uint64(st.Bsize), err
+}

@@ -1,0 +1,158 @@
+// Package fsx asks and does to file systems what the standard library does
+// not: mounts, birth times, bounded walks and exact copies.
+package fsx
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Within reports whether path is dir or lies below it. Both are clean and absolute.
+func Within(path, dir string) bool {
+	return path == dir || Below(path, dir)
+}
+
+// Below is Within without dir itself.
+func Below(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && rest != "" && (rest[0] == '/' || dir == "/")
+}
+
+// Upward yields path and then each directory above it.
+func Upward(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(path) && filepath.Dir(path) != path {
+			path = filepath.Dir(path)
+		}
+	}
+}
+
+// PathSet is a set of clean, absolute paths.
+type PathSet map[string]bool
+
+// Covers reports whether path, or a directory above it, is in the set.
+func (set PathSet) Covers(path string) bool {
+	for dir := range Upward(path) {
+		if set[dir] {
+			return true
+		}
+	}
+	return false
+}
+
+// AddUpward adds path and each directory above it. The set then says which
+// trees hold one of the paths.
+func (set PathSet) AddUpward(paths ...string) {
+	for _, path := range paths {
+		for dir := range Upward(path) {
+			set[dir] = true
+		}
+	}
+}
+
+// Locate returns the absolute path of the directory entry that word names
+// from dir. Links are followed in every component but the last, and ".." means
+// what it means to the kernel.
+func Locate(dir, word string) (string, error) {
+	if word == "" || dir == "" && !filepath.IsAbs(word) {
+		return "", fs.ErrNotExist
+	}
+	if !filepath.IsAbs(word) {
+		word = dir + "/" + word
+	}
+	parent, name := filepath.Split(strings.TrimRight(word, "/"))
+	if name == "" {
+		return "/", nil
+	}
+	if parent == dir+"/" {
+		return filepath.Join(dir, name), nil
+	}
+	parent, err := filepath.EvalSymlinks(parent)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(parent, name), nil
+}
+
+// Real resolves the links in as much of the absolute path as exists.
+func Real(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Real(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// WorkingDir returns the working directory without links, or "" if it is gone.
+func WorkingDir() string {
+	dir, err := syscall.Getwd()
+	if err != nil {
+		return ""
+	}
+	return dir
+}
+
+// Exists reports whether there is a directory entry at path.
+func Exists(path string) bool {
+	_, err := Lstat(path)
+	return err == nil
+}
+
+// Absent reports whether err says that nothing is at a path.
+func Absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Changeable returns nil if entries can be added to and removed from dir.
+func Changeable(dir string) error {
+	return unix.Access(dir, unix.W_OK|unix.X_OK)
+}
+
+// Names lists a directory in the order that the file system gives.
+func Names(dir string) ([]string, error) {
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Readdirnames(-1)
+}
+
+// SortedNames lists a directory in byte order.
+func SortedNames(dir string) ([]string, error) {
+	names, err := Names(dir)
+	slices.Sort(names)
+	return names, err
+}
+
+// Flock takes or drops a lock on f, and is not put off by signals.
+func Flock(f *os.File, how int) error {
+	for {
+		if err := unix.Flock(int(f.Fd()), how); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+// PrivateDir makes sure that path is a directory of this user's that nobody
+// else can write to, as one in a shared temp directory must be.
+func PrivateDir(path string) error {
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := Lstat(path)
+	if err == nil && (!info.IsDir() || info.UID != os.Geteuid() || info.Mode&0o022 != 0) {
+		return &fs.PathError{Op: "use", Path: path, Err: errors.New("not a private directory")}
+	}
+	return err
+}

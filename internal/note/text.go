@@ -1,0 +1,102 @@
+package note
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Clean makes text safe to print: one line, with everything that a terminal
+// would obey or hide written as an escape.
+func Clean(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		c, size := utf8.DecodeRuneInString(text)
+		if strconv.IsPrint(c) && (c != utf8.RuneError || size > 1) {
+			out.WriteString(text[:size])
+		} else {
+			quoted := strconv.Quote(text[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		}
+		text = text[size:]
+	}
+	// Whoever looks for the prefix must find only the one that starts a note.
+	return strings.ReplaceAll(out.String(), "[safe-swap]", `\[safe-swap\]`)
+}
+
+// Word shows one argument or path, quoted if it is more than a plain word.
+func Word(word string) string {
+	plain := func(c rune) bool {
+		return c > '~' && c != utf8.RuneError && strconv.IsPrint(c) ||
+			c > ' ' && c <= '~' && !strings.ContainsRune("\"'`\\$&|;<>()[]*?!#", c)
+	}
+	switch cleaned := Clean(word); {
+	case word != "" && !strings.ContainsFunc(word, func(c rune) bool { return !plain(c) }):
+		return word
+	case cleaned == word && !strings.Contains(word, "'"):
+		return "'" + word + "'"
+	default:
+		return "$'" + strings.ReplaceAll(Clean(strings.ReplaceAll(word, `\`, `\\`)), "'", `\'`) + "'"
+	}
+}
+
+// Command shows an argv in a bounded space.
+func Command(args []string) string {
+	const room = 72
+	var line string
+	for i, arg := range args {
+		word := Shorten(Word(arg), 2*room)
+		if i > 1 && i < len(args)-1 && len(line)+len(word) > room {
+			return fmt.Sprintf("%s and %d more", line, len(args)-i)
+		}
+		if i > 0 {
+			line += " "
+		}
+		line += word
+	}
+	return line
+}
+
+// Shorten cuts text to at most width characters.
+func Shorten(text string, width int) string {
+	if utf8.RuneCountInString(text) <= width {
+		return text
+	}
+	return string([]rune(text)[:max(width-1, 0)]) + "…"
+}
+
+// Count shows a number with its noun: "1 file", "2,000 files".
+func Count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(n) + " " + noun
+}
+
+// Bytes shows a size: "14 MB".
+func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+// Amount shows files and bytes. With more set, counting stopped early.
+func Amount(files, bytes int64, more bool) string {
+	if more {
+		return "at least " + Count(files, "file") + ", " + Bytes(bytes)
+	}
+	return Count(files, "file") + ", " + Bytes(bytes)
+}
+
+// Cause is an error without the operation and path that Go puts before it.
+func Cause(err error) string {
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		return path.Err.Error()
+	}
+	if link, ok := errors.AsType[*os.LinkError](err); ok {
+		return link.Err.Error()
+	}
+	return err.Error()
+}
