@@ -1,0 +1,85 @@
+package quarantine
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// drain renames the parts of the side store s into to, and removes s once it
+// is empty. A part that is in use stays. The caller has checked its trust.
+func (s store) drain(to store) {
+	here, errHere := fsx.Lstat(s.dir)
+	there, errThere := fsx.Stat(existingPart(to.dir))
+	if errHere != nil || errThere != nil || !here.SameMount(there) || to.create() != nil {
+		return
+	}
+	names, _ := fsx.Names(s.trash())
+	for _, name := range names {
+		if id, _, _ := strings.Cut(name, "."); validID(id) && errors.Is(s.movePart(name, id, to), errCrossing) {
+			return
+		}
+	}
+	s.vanishIfEmpty()
+}
+
+func (s store) movePart(name, id string, to store) error {
+	p, err := openPart(s, name)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	if err := p.own(0); err != nil {
+		return err
+	}
+	m, err := p.read()
+	if err != nil {
+		return err
+	}
+	// The base line counts only under the part's new name, so it is harmless
+	// if the rename never happens.
+	for n := 2; n <= maxParts; n++ {
+		if next := partName(id, n); next != name && !fsx.Exists(filepath.Join(to.trash(), next)) {
+			if err := p.append(record.New("base").With("name", next).With("path", relativeTo(to.serves, m.base))); err != nil {
+				return err
+			}
+			if err := fsx.RenameNew(p.dir, filepath.Join(to.trash(), next)); err != nil {
+				return crossing(err)
+			}
+			to.announce(id)
+			return nil
+		}
+	}
+	return os.ErrExist
+}
+
+// Evacuate moves the receipts of the side stores in the tree at path to a
+// store outside it, and keeps the journal from using a store inside. known are the stores that the caller has seen there. It
+// returns those that are still inside, around which the caller has to step.
+func (j *Journal) Evacuate(path string, known []string) []string {
+	j.doomed[path] = true
+	inside := slices.DeleteFunc(slices.Concat(known, likelyStoresAt(path), []string{filepath.Join(path, gitStoreName)}, registered(j.home)),
+		func(dir string) bool { return !fsx.Below(dir, path) || !IsSideStore(dir) })
+	for _, s := range existingSideStores(inside) {
+		if s.trust(true) != nil {
+			continue
+		}
+		j.release(s)
+		for to := range j.placesFor(path) {
+			if to.serves != "" && !fsx.Within(s.serves, to.serves) {
+				continue
+			}
+			if s.drain(to); !fsx.Exists(s.trash()) {
+				j.using(to)
+				break
+			}
+		}
+	}
+	slices.Sort(inside)
+	return slices.DeleteFunc(slices.Compact(inside), func(dir string) bool { return !fsx.Exists(dir) })
+}

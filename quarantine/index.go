@@ -1,0 +1,201 @@
+package quarantine
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// The keys of the database. Manifests are the truth, and all of this can be rebuilt.
+const (
+	keyLowest  = "!" // with keyHighest, makes tables overlap, so that they merge
+	keyCursor  = "c" // + store: how much of it has been folded in
+	keyReceipt = "r" // + time + id: a row
+	keyHighest = "~"
+)
+
+// row is a receipt's summary, with the sizes of the manifests that it was made from.
+type row struct {
+	Receipt
+	sizes map[string]int64
+}
+
+func (r row) key() []byte {
+	return append(binary.BigEndian.AppendUint64([]byte(keyReceipt), uint64(r.Began.UnixNano())), r.ID...)
+}
+
+func (r row) value() []byte {
+	line := withAmount(record.New("row"), r.Amount).With("id", r.ID).WithTime("time", r.Began).With("dir", r.Dir).
+		With("command", r.Command).With("state", string(r.State)).With("undoes", r.Undoes).WithBool("redo", r.Redo).
+		With("by", r.UndoneBy)
+	for path, size := range r.sizes {
+		line = line.With("manifest", strconv.FormatInt(size, 10)+":"+path)
+	}
+	return []byte(line.String())
+}
+
+func parseRow(value []byte) (row, error) {
+	line, ok := record.Parse(string(value))
+	if !ok {
+		return row{}, errors.New("a row is damaged")
+	}
+	r := row{sizes: map[string]int64{}, Receipt: Receipt{
+		ID: line.Get("id"), Began: line.Time("time"), Dir: line.Get("dir"), Command: line.Get("command"),
+		State: State(line.Get("state")), Amount: amountOf(line), Undoes: line.Get("undoes"), Redo: line.Bool("redo"),
+		UndoneBy: line.Get("by"),
+	}}
+	for _, field := range line.All("manifest") {
+		size, path, _ := strings.Cut(field, ":")
+		r.sizes[path], _ = strconv.ParseInt(size, 10, 64)
+	}
+	return r, nil
+}
+
+// fresh needs no reading, because a manifest only ever grows.
+func (r row) fresh() bool {
+	for path, size := range r.sizes {
+		if info, err := fsx.Lstat(path); err != nil || info.Size != size {
+			return false
+		}
+	}
+	return r.State != Running
+}
+
+// fromIndex folds new manifests into the database and yields its rows, newest first.
+func (h *History) fromIndex(yield func(Receipt) bool) error {
+	if h.home == "" || !fsx.Exists(h.stores[0].trash()) {
+		return errors.New("no home store")
+	}
+	return withDatabase(h.home, func(db *badger.DB) error {
+		if err := update(db, func(w *writer) error { return h.fold(db, w) }); err != nil {
+			return err
+		}
+		return update(db, func(w *writer) error {
+			return scan(db, keyReceipt, func(key, value []byte) (bool, error) {
+				r, err := parseRow(value)
+				if err != nil {
+					return false, err
+				}
+				if !r.fresh() {
+					var ok bool
+					if r, ok = h.load(r.ID); !ok {
+						w.delete(key)
+						return true, nil
+					}
+					w.set(key, r.value())
+				}
+				return r.State == "" || yield(r.Receipt), nil
+			})
+		})
+	})
+}
+
+// fold reads the receipts that arrived since the last time.
+func (h *History) fold(db *badger.DB, w *writer) error {
+	cursors := map[string]record.Record{}
+	err := scan(db, keyCursor, func(key, value []byte) (bool, error) {
+		dir := string(key[len(keyCursor):])
+		cursors[dir], _ = record.Parse(string(value))
+		// Its rows go as they are met, so it must be read anew if it comes back.
+		if !slices.ContainsFunc(h.stores, func(s store) bool { return s.dir == dir }) {
+			w.delete(key)
+		}
+		return true, nil
+	})
+	for _, s := range h.stores {
+		ids, cursor := s.arrivals(cursors[s.dir])
+		for _, id := range ids {
+			if r, ok := h.load(id); ok {
+				w.set(r.key(), r.value())
+			}
+		}
+		if cursor.String() != cursors[s.dir].String() {
+			w.set([]byte(keyCursor+s.dir), []byte(cursor.String()))
+		}
+	}
+	return err
+}
+
+// arrivals returns the ids that came after the cursor, and the next cursor. It
+// returns all of them if the store has changed in a way that its list of
+// additions does not explain.
+func (s store) arrivals(cursor record.Record) ([]string, record.Record) {
+	trash, _ := fsx.Lstat(s.trash())
+	last := []byte(cursor.Get("last"))
+	from := cursor.Int("offset") - int64(len(last))
+	text := readFrom(filepath.Join(s.dir, addedName), from)
+	continues := cursor.Kind != "" && bytes.HasPrefix(text, last)
+	if !continues {
+		from, last, text = 0, nil, readFrom(filepath.Join(s.dir, addedName), 0)
+	}
+	text = text[:bytes.LastIndexByte(text, '\n')+1]
+	next := record.New("cursor").WithInt("offset", from+int64(len(text))).
+		With("last", string(text[max(len(text)-32, 0):])).WithTime("trash", trash.Modified)
+	ids := slices.DeleteFunc(strings.Fields(string(text[min(len(last), len(text)):])), func(id string) bool { return !validID(id) })
+	if !continues || len(ids) == 0 && !trash.Modified.Equal(cursor.Time("trash")) {
+		ids = s.ids()
+	}
+	return ids, next
+}
+
+func readFrom(path string, offset int64) []byte {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.NewSectionReader(f, max(offset, 0), 1<<62))
+	return text
+}
+
+// scan visits the keys with a prefix from the highest down, until visit reports false.
+func scan(db *badger.DB, prefix string, visit func(key, value []byte) (bool, error)) error {
+	return db.View(func(txn *badger.Txn) error {
+		rows := txn.NewIterator(badger.IteratorOptions{Reverse: true})
+		defer rows.Close()
+		for rows.Seek([]byte(prefix + "\xff")); rows.ValidForPrefix([]byte(prefix)); rows.Next() {
+			value, err := rows.Item().ValueCopy(nil)
+			if err != nil {
+				return err
+			}
+			if more, err := visit(rows.Item().KeyCopy(nil), value); !more || err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// writer is a batch that remembers its first error.
+type writer struct {
+	batch *badger.WriteBatch
+	used  bool
+	err   error
+}
+
+func (w *writer) set(key, value []byte) {
+	w.used, w.err = true, errors.Join(w.err, w.batch.Set(key, value))
+}
+func (w *writer) delete(key []byte) { w.used, w.err = true, errors.Join(w.err, w.batch.Delete(key)) }
+
+func update(db *badger.DB, do func(*writer) error) error {
+	w := &writer{batch: db.NewWriteBatch()}
+	defer w.batch.Cancel()
+	err := do(w)
+	if w.used {
+		w.set([]byte(keyLowest), nil)
+		w.set([]byte(keyHighest), nil)
+	}
+	return errors.Join(err, w.err, w.batch.Flush())
+}

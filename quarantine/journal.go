@@ -1,0 +1,178 @@
+package quarantine
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// errCrossing says that the kernel will not rename or link into this store.
+var errCrossing = errors.New("the store is on another mount")
+
+func crossing(err error) error {
+	if errors.Is(err, syscall.EXDEV) {
+		return errCrossing
+	}
+	return err
+}
+
+// Run says whose receipt a Journal writes. Any number of processes may write
+// to the receipt of one run.
+type Run struct {
+	ID      string
+	Began   time.Time
+	Dir     string
+	Command string
+
+	// Spend, if set, is asked before that many bytes are copied. An error
+	// stops the copy.
+	Spend func(bytes int64) error
+	// Using, if set, is told each store before anything is kept there. [Seal]
+	// needs them.
+	Using func(store string)
+}
+
+// Journal adds steps to one receipt. It touches no store until it has to.
+type Journal struct {
+	home   string
+	run    Run
+	extra  []record.Field // more for the run line
+	parts  map[string]*manifest
+	failed map[string]error
+	stores []string
+	doomed fsx.PathSet // trees in which no store may be used
+	copier fsx.Copier
+}
+
+// Begin returns a journal for run. home is the home store's directory, or
+// empty if the user has none.
+func Begin(home string, run Run) *Journal {
+	j := &Journal{run: run, parts: map[string]*manifest{}, failed: map[string]error{}, doomed: fsx.PathSet{}}
+	if home != "" {
+		j.home = fsx.Real(home)
+	}
+	j.copier.Spend = run.Spend
+	return j
+}
+
+// Close ends the journal. A step that is not settled by now counts as interrupted.
+func (j *Journal) Close() {
+	for _, m := range j.parts {
+		j.release(m.part.store)
+	}
+}
+
+func (j *Journal) release(s store) {
+	if m := j.parts[s.dir]; m != nil {
+		m.part.close()
+		delete(j.parts, s.dir)
+	}
+}
+
+func (j *Journal) using(s store) {
+	register(j.home, s)
+	j.stores = append(j.stores, s.dir)
+	if j.run.Using != nil {
+		j.run.Using(s.dir)
+	}
+}
+
+func (j *Journal) head(s store) []record.Record {
+	run := record.New("run").With("id", j.run.ID).WithTime("time", j.run.Began).
+		With("dir", relativeTo(s.serves, j.run.Dir)).With("command", j.run.Command)
+	run.Fields = append(run.Fields, j.extra...)
+	return []record.Record{record.New("safe-swap").WithInt("version", formatVersion), run}
+}
+
+// open returns this run's part in s.
+func (j *Journal) open(s store) (*manifest, error) {
+	if m, err := j.parts[s.dir], j.failed[s.dir]; m != nil || err != nil {
+		return m, err
+	}
+	p, err := joinPart(s, j.run.ID, j.head)
+	if err != nil {
+		j.failed[s.dir] = err
+		return nil, err
+	}
+	j.parts[s.dir] = &manifest{part: p, base: s.serves}
+	j.using(s)
+	return j.parts[s.dir], nil
+}
+
+// begin journals a step in s, and then does act under the same lock, so that
+// the order of the lines is the order of the deeds.
+func (j *Journal) begin(s store, how, path string, fields []record.Field, act func(*step) error) (*step, error) {
+	m, err := j.open(s)
+	if err != nil {
+		return nil, err
+	}
+	st, p := &step{manifest: m, how: how, path: path}, m.part
+	err = p.locked(func() error {
+		if _, err := p.catchUp(); err != nil {
+			return err
+		}
+		p.lastStep++
+		st.n = p.lastStep
+		st.line = record.New("step").WithInt("n", st.n).With("how", how).With("path", m.stored(path)).WithTime("time", time.Now())
+		st.line.Fields = append(st.line.Fields, fields...)
+		if err := p.write(st.line); err != nil {
+			return err
+		}
+		if err := act(st); err != nil {
+			return errors.Join(err, fsx.Erase(st.entry()), p.write(record.New("drop").WithInt("n", st.n)))
+		}
+		return nil
+	})
+	return st, err
+}
+
+// anywhere begins a step in the best store that will have it. act is first
+// called with mayCopy false, and returns errCrossing if it would have to copy.
+func (j *Journal) anywhere(how, path string, fields []record.Field, act func(s *step, mayCopy bool) error) (*step, error) {
+	var cause error
+	var distant []store
+	if j.home != "" {
+		distant = []store{{dir: j.home}}
+	}
+	try := func(s store, mayCopy bool) (*step, bool) {
+		st, err := j.begin(s, how, path, fields, func(st *step) error { return act(st, mayCopy) })
+		if errors.Is(err, errCrossing) {
+			distant = append(distant, s)
+		} else if cause == nil {
+			cause = err
+		}
+		return st, err == nil
+	}
+	for s := range j.placesFor(path) {
+		if st, ok := try(s, false); ok {
+			return st, nil
+		}
+	}
+	for _, s := range distant {
+		if st, ok := try(s, true); ok {
+			return st, nil
+		}
+	}
+	if cause == nil {
+		return nil, errors.New("no writable place for a store")
+	}
+	if errno, ok := errors.AsType[syscall.Errno](cause); ok {
+		cause = errno
+	}
+	return nil, fmt.Errorf("no usable store: %w", cause)
+}
+
+// Skip leaves a line in the history for destruction that was not kept. It is
+// not worth a store beside the data, nor an error.
+func (j *Journal) Skip(what, why string) {
+	if j.home == "" {
+		return
+	}
+	if m, err := j.open(store{dir: j.home}); err == nil {
+		_ = m.part.append(record.New("skip").With("what", what).With("why", why))
+	}
+}

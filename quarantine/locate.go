@@ -1,0 +1,155 @@
+package quarantine
+
+import (
+	"errors"
+	"iter"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// placesFor yields the stores that path could be renamed into, best first.
+// Some do not exist yet. A store beside the data is exposed, so it comes last.
+func (j *Journal) placesFor(path string) iter.Seq[store] {
+	home := j.home
+	return func(yield func(store) bool) {
+		here, err := fsx.Lstat(filepath.Dir(path))
+		if err != nil {
+			return
+		}
+		near := func(dir string) bool {
+			info, err := fsx.Stat(dir)
+			return err == nil && info.IsDir() && info.SameMount(here)
+		}
+		if home != "" && near(existingPart(home)) && !yield(store{dir: home}) {
+			return
+		}
+		var inGit, beside []store
+		for dir := range fsx.Upward(filepath.Dir(path)) {
+			if !near(dir) {
+				break
+			}
+			if git := filepath.Join(dir, ".git"); git != path && near(git) {
+				inGit = append(inGit, store{dir: filepath.Join(git, gitStoreName), serves: dir})
+			}
+			if s := (store{serves: dir}); fsx.Changeable(dir) == nil {
+				uid, _ := s.owner()
+				s.dir = filepath.Join(dir, sidePrefix+strconv.Itoa(uid))
+				beside = append(beside, s)
+			}
+		}
+		slices.Reverse(beside)
+		for _, s := range slices.Concat(inGit, beside) {
+			if !fsx.Within(s.dir, path) && !j.doomed.Covers(s.dir) && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func existingPart(path string) string {
+	for dir := range fsx.Upward(path) {
+		if fsx.Exists(dir) {
+			return dir
+		}
+	}
+	return path
+}
+
+// trust returns why a side store may have been planted: a manifest is a list
+// of files to write. Unless thorough, it takes mode 0700, which a checkout does
+// not produce, as proof that git does not track the store.
+func (s store) trust(thorough bool) error {
+	info, err := fsx.Lstat(s.dir)
+	if err != nil {
+		return err
+	}
+	served, err := fsx.Lstat(s.serves)
+	if err != nil {
+		return err
+	}
+	trash, err := fsx.Lstat(s.trash())
+	switch {
+	case !info.IsDir() || err == nil && !trash.IsDir():
+		return errors.New("the store is not a directory")
+	case info.UID != os.Geteuid() && info.UID != served.UID:
+		return errors.New("the store belongs to another user")
+	case (thorough || info.Perm() != 0o700) && s.tracked():
+		return errors.New("git tracks the store")
+	}
+	return nil
+}
+
+func (s store) tracked() bool {
+	inRepository := slices.ContainsFunc(slices.Collect(fsx.Upward(s.serves)), func(dir string) bool {
+		return fsx.Exists(filepath.Join(dir, ".git"))
+	})
+	if !inRepository || filepath.Base(s.dir) == gitStoreName {
+		return false
+	}
+	git := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "--", filepath.Base(s.dir))
+	git.Dir = s.serves
+	git.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
+	out, _ := git.Output()
+	return len(out) > 0
+}
+
+// registered lists the side stores that were in use while home was writable.
+func registered(home string) []string {
+	if home == "" {
+		return nil
+	}
+	text, _ := os.ReadFile(filepath.Join(home, registryName))
+	var dirs []string
+	for r := range record.Read(text) {
+		dirs = append(dirs, r.Get("dir"))
+	}
+	return dirs
+}
+
+// register is best effort: without it a store is found from its own directory only.
+func register(home string, s store) {
+	main := store{dir: home}
+	if home != "" && s.serves != "" && !slices.Contains(registered(home), s.dir) && main.create() == nil {
+		_ = main.appendTo(filepath.Join(home, registryName), string(record.Lines(record.New("store").With("dir", s.dir))))
+	}
+}
+
+// likelyStoresAt names the side stores that this user would have made to serve dir.
+func likelyStoresAt(dir string) []string {
+	uid, _ := store{serves: dir}.owner()
+	return []string{filepath.Join(dir, ".git", gitStoreName), filepath.Join(dir, sidePrefix+strconv.Itoa(uid))}
+}
+
+// storesAbove lists what looks like a side store from dir upward, under any
+// uid: a container's uids are not the host's.
+func storesAbove(dir string) []string {
+	var found []string
+	for dir := range fsx.Upward(dir) {
+		found = append(found, likelyStoresAt(dir)...)
+		names, _ := fsx.Names(dir)
+		for _, name := range names {
+			if strings.HasPrefix(name, sidePrefix) {
+				found = append(found, filepath.Join(dir, name))
+			}
+		}
+	}
+	return found
+}
+
+// existingSideStores returns each of dirs that is a side store with receipts, once.
+func existingSideStores(dirs []string) []store {
+	var stores []store
+	for _, dir := range dirs {
+		if s, ok := sideStore(dir); ok && !slices.Contains(stores, s) && fsx.Exists(s.trash()) {
+			stores = append(stores, s)
+		}
+	}
+	return stores
+}

@@ -1,0 +1,171 @@
+package quarantine
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// formatVersion is the version of the manifests that this code writes, and the
+// newest that it reads.
+const formatVersion = 1
+
+var errNoHead = errors.New("the manifest has lost its first lines")
+
+// The ways in which a step remembers what was at its path.
+const (
+	howEntry  = "entry"  // the entry is the file or tree that was there
+	howAbsent = "absent" // nothing was there
+)
+
+// manifest is what one part says.
+type manifest struct {
+	part    *part
+	size    int64
+	base    string // what relative paths start from
+	run     record.Record
+	steps   []*step
+	skipped []record.Record   // destruction that was not kept
+	left    map[string]string // path to the print of what the run left there
+	leftAt  time.Time
+	undoers []string
+	purged  bool
+}
+
+// step is one "step" line with all that later lines say about it.
+type step struct {
+	manifest *manifest
+	line     record.Record
+	n        int64
+	how      string
+	path     string
+	settled  bool
+	done     record.Record
+	items    []*item // sorted; none once dropped
+	tried    bool    // an undo began after this step
+}
+
+// item is the unit of undo: a whole step, or one subtree of a step whose tree
+// was only partly lost.
+type item struct {
+	*step
+	sub  string
+	back bool
+}
+
+func (s *step) entry() string {
+	return filepath.Join(s.manifest.part.dir, strconv.FormatInt(s.n, 10))
+}
+
+func (i *item) target() string { return filepath.Join(i.path, i.sub) }
+func (i *item) source() string { return filepath.Join(i.entry(), i.sub) }
+
+func relativeTo(base, path string) string {
+	if base == "" || !fsx.Within(path, base) {
+		return path
+	}
+	rel, _ := filepath.Rel(base, path)
+	return rel
+}
+
+// stored returns path as this manifest spells it.
+func (m *manifest) stored(path string) string { return relativeTo(m.base, path) }
+
+// resolve is the inverse of stored. A manifest that has a base names nothing outside it.
+func (m *manifest) resolve(stored string) (string, error) {
+	if m.base == "" && filepath.IsAbs(stored) {
+		return filepath.Clean(stored), nil
+	}
+	if m.base != "" && filepath.IsLocal(stored) {
+		return filepath.Join(m.base, stored), nil
+	}
+	return "", fmt.Errorf("the path %q is outside the directory that the store serves", stored)
+}
+
+func parseManifest(p *part, text []byte) (*manifest, error) {
+	m := &manifest{part: p, size: int64(len(text)), base: p.store.serves, left: map[string]string{}}
+	var lines []record.Record
+	for r := range record.Read(text) {
+		lines = append(lines, r)
+		if r.Kind == "base" && r.Get("name") == filepath.Base(p.dir) {
+			base, err := (&manifest{base: p.store.serves}).resolve(r.Get("path"))
+			if err == nil {
+				m.base = base
+			}
+		}
+	}
+	if len(lines) < 2 || lines[0].Kind != "safe-swap" || lines[1].Kind != "run" {
+		return nil, errNoHead
+	}
+	if version := lines[0].Int("version"); version > formatVersion {
+		return nil, fmt.Errorf("format version %d needs a newer safe-swap-sh", version)
+	}
+	m.run = lines[1]
+	steps := map[int64]*step{}
+	for _, r := range lines[2:] {
+		if err := m.apply(r, steps); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
+	switch r.Kind {
+	case "step":
+		path, err := m.resolve(r.Get("path"))
+		s := &step{manifest: m, line: r, n: r.Int("n"), how: r.Get("how"), path: path}
+		steps[s.n], m.steps = s, append(m.steps, s)
+		return err
+	case "left":
+		path, err := m.resolve(r.Get("path"))
+		m.left[path], m.leftAt = r.Get("print"), r.Time("time")
+		return err
+	case "skip":
+		m.skipped = append(m.skipped, r)
+	case "undo":
+		m.undoers = append(m.undoers, r.Get("by"))
+		for _, s := range m.steps {
+			s.tried = true
+		}
+	case "purge":
+		m.purged = true
+	default:
+		if s := steps[r.Int("n")]; s != nil {
+			return s.apply(r)
+		}
+	}
+	return nil
+}
+
+func (s *step) apply(r record.Record) error {
+	switch r.Kind {
+	case "drop":
+		s.settled, s.items = true, nil
+	case "done":
+		s.settled, s.done, s.items = true, r, nil
+		for _, sub := range slices.Sorted(slices.Values(r.All("only"))) {
+			if !filepath.IsLocal(sub) {
+				return fmt.Errorf("the path %q leaves its entry", sub)
+			}
+			s.items = append(s.items, &item{step: s, sub: sub})
+		}
+		if s.items == nil {
+			s.items = []*item{{step: s}}
+		}
+	case "back":
+		if at, found := slices.BinarySearchFunc(s.items, r.Get("only"), func(i *item, sub string) int {
+			return strings.Compare(i.sub, sub)
+		}); found {
+			s.items[at].back = true
+		}
+	}
+	return nil
+}

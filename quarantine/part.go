@@ -1,0 +1,190 @@
+package quarantine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+var errBusy = errors.New("the receipt is in use by a running command")
+
+// part is an open directory of one receipt in one store.
+//
+// It has two locks. The directory's is shared among writers for as long as a
+// step of theirs may be open, and whoever settles, moves, undoes or purges owns
+// it alone. The manifest's is held to append, and while a step is kept.
+type part struct {
+	store store
+	dir   string
+	held  *os.File // the directory
+	file  *os.File // the manifest
+
+	size     int64 // of the manifest after our last append
+	lastStep int64 // valid at that size
+}
+
+func openPart(s store, name string) (*part, error) {
+	return openPartWith(s, name, 0)
+}
+
+func openPartWith(s store, name string, flags int) (*part, error) {
+	p := &part{store: s, dir: filepath.Join(s.trash(), name), size: -1}
+	var err error
+	if p.held, err = os.OpenFile(p.dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(p.dir, manifestName)
+	p.file, err = os.OpenFile(path, flags|os.O_RDWR|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
+	if err != nil && flags == 0 && !fsx.Absent(err) { // a read-only store can still be read
+		p.file, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.held.Close())
+	}
+	return p, nil
+}
+
+// joinPart opens the run's part in s for writing, and makes it if need be.
+func joinPart(s store, id string, head func(store) []record.Record) (p *part, err error) {
+	// A part can be removed as empty, or drained, between any two of these calls.
+	for range 5 {
+		if err = s.create(); err == nil {
+			err = s.mkdir(filepath.Join(s.trash(), id))
+		}
+		if err == nil {
+			p, err = openPartWith(s, id, os.O_CREATE)
+		}
+		if err == nil {
+			if err = p.share(id, head(s)); err == nil {
+				return p, nil
+			}
+			p.close()
+		}
+		if !fsx.Absent(err) {
+			break
+		}
+	}
+	return nil, err
+}
+
+func (p *part) share(id string, head []record.Record) error {
+	if err := errors.Join(fsx.Flock(p.held, syscall.LOCK_SH), p.stillThere()); err != nil {
+		return err
+	}
+	return p.locked(func() error {
+		if info, err := p.file.Stat(); err != nil || info.Size() > 0 {
+			return err
+		}
+		p.store.hand(p.file.Name())
+		p.store.announce(id)
+		return p.write(head...)
+	})
+}
+
+// own takes the directory's lock for this process alone.
+func (p *part) own(patience time.Duration) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		err := fsx.Flock(p.held, syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			// Where locks do not work at all, no writer can hold one either.
+			return p.stillThere()
+		}
+		if !time.Now().Before(deadline) {
+			return errBusy
+		}
+	}
+}
+
+func (p *part) stillThere() error {
+	open, err := p.file.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Lstat(p.file.Name())
+	if err == nil && !os.SameFile(open, named) {
+		return os.ErrNotExist
+	}
+	return err
+}
+
+func (p *part) locked(do func() error) error {
+	if err := fsx.Flock(p.file, syscall.LOCK_EX); err != nil {
+		return err
+	}
+	defer fsx.Flock(p.file, syscall.LOCK_UN) //nolint:errcheck // closing the file unlocks it too
+	return do()
+}
+
+func (p *part) append(records ...record.Record) error {
+	return p.locked(func() error { return p.write(records...) })
+}
+
+// write appends under the caller's lock.
+func (p *part) write(records ...record.Record) error {
+	text := record.Lines(records...)
+	torn, err := p.catchUp()
+	if err != nil {
+		return err
+	}
+	if torn {
+		text = append([]byte("\n"), text...)
+	}
+	if _, err = p.file.Write(text); err != nil {
+		p.size = -1
+		return err
+	}
+	p.size += int64(len(text))
+	return nil
+}
+
+// catchUp learns the last step's number from what others have appended, and
+// reports whether the manifest ends in the middle of a line.
+func (p *part) catchUp() (torn bool, err error) {
+	size, err := p.file.Seek(0, io.SeekEnd)
+	if err != nil || size == p.size {
+		return false, err
+	}
+	for window := int64(4096); ; window *= 8 {
+		tail := make([]byte, min(window, size))
+		if _, err := p.file.ReadAt(tail, size-int64(len(tail))); err != nil {
+			return false, err
+		}
+		found := false
+		// The window's first line may be the rest of one that began before it.
+		_, lines, _ := bytes.Cut(tail, []byte("\n"))
+		for r := range record.Read(lines) {
+			if r.Kind == "step" {
+				p.lastStep, found = max(p.lastStep, r.Int("n")), true
+			}
+		}
+		if found || window >= size {
+			p.size = size
+			return size > 0 && tail[len(tail)-1] != '\n', nil
+		}
+	}
+}
+
+func (p *part) read() (*manifest, error) {
+	text, err := io.ReadAll(io.NewSectionReader(p.file, 0, 1<<62))
+	if err != nil {
+		return nil, err
+	}
+	m, err := parseManifest(p, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.file.Name(), err)
+	}
+	return m, nil
+}
+
+func (p *part) close() {
+	_ = p.file.Close() // appends are not buffered
+	_ = p.held.Close()
+}

@@ -1,0 +1,98 @@
+package quarantine
+
+import (
+	"fmt"
+	"hash/fnv"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"safeswap/internal/fsx"
+)
+
+// printLimit is the largest tree that gets a print of its own. Walking a
+// larger one would slow the end of every run; it is judged by times instead,
+// and only if it is ever undone.
+const printLimit = 1000
+
+const bigTree = "big-tree"
+
+// printOf describes what is at path, so that a change shows. It is empty if
+// nothing is there. It leaves out inodes and change times, which differ after
+// a later receipt has been undone.
+func printOf(path string) string {
+	info, err := fsx.Lstat(path)
+	if err != nil {
+		return ""
+	}
+	if info.IsRegular() {
+		return filePrint(info)
+	}
+	sum, left := fnv.New64a(), printLimit
+	if !describe(sum, path, &left) {
+		return fmt.Sprintf("%s:%d", bigTree, info.Inode)
+	}
+	return fmt.Sprintf("%x", sum.Sum64())
+}
+
+func filePrint(info fsx.Info) string {
+	return fmt.Sprintf("%o:%d:%d", info.Perm(), info.Size, info.Modified.UnixNano())
+}
+
+func describe(sum io.Writer, path string, left *int) bool {
+	info, _ := fsx.Lstat(path)
+	detail := ""
+	switch {
+	case info.IsRegular():
+		detail = filePrint(info)
+	case info.IsLink():
+		detail, _ = os.Readlink(path)
+	}
+	_, _ = fmt.Fprintf(sum, "%q %o %q(", filepath.Base(path), info.Mode, detail)
+	defer io.WriteString(sum, ")") //nolint:errcheck // a hash does not fail
+	if !info.IsDir() {
+		return true
+	}
+	names := someNames(path, *left+1)
+	if *left -= len(names); *left < 0 {
+		return false
+	}
+	slices.Sort(names)
+	return !slices.ContainsFunc(names, func(name string) bool { return !describe(sum, filepath.Join(path, name), left) })
+}
+
+func someNames(dir string, most int) []string {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(most)
+	return names
+}
+
+// changedSince reports whether something other than what the run left is at
+// path. An empty place is never in the way.
+func (m *manifest) changedSince(path string) bool {
+	now := printOf(path)
+	if now != "" && now != m.left[path] {
+		return true
+	}
+	return strings.HasPrefix(now, bigTree) && writtenAfter(path, m.leftAt)
+}
+
+func writtenAfter(path string, when time.Time) bool {
+	info, err := fsx.Lstat(path)
+	// The change time rules out files that merely carry a date in the future.
+	if err != nil || info.Modified.After(when) && info.Changed.After(when) {
+		return true
+	}
+	if !info.IsDir() {
+		return false
+	}
+	names, _ := fsx.Names(path)
+	return slices.ContainsFunc(names, func(name string) bool { return writtenAfter(filepath.Join(path, name), when) })
+}

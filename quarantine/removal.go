@@ -1,0 +1,181 @@
+package quarantine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// unfinished ends the name of a copy that is not whole yet.
+const unfinished = ".tmp"
+
+// Removal describes a file or tree that a program is about to remove.
+type Removal struct {
+	// Path is absolute, and has no link in its directory part.
+	Path string
+	// Movable, if set, says which paths may be renamed into the store at once.
+	// The rest is kept by hard links, and left for the program to remove.
+	Movable func(path string) bool
+	// Shallow keeps a directory without its content.
+	Shallow bool
+	// Amount, if the caller has counted the tree, saves a second walk.
+	Amount *Amount
+}
+
+// KeepRemoval keeps what is at r.Path. The caller then removes what is still
+// there, or lets the program try, and settles the step.
+func (j *Journal) KeepRemoval(r Removal) (*Step, error) {
+	return j.keepRemoval(r, false)
+}
+
+func (j *Journal) keepRemoval(r Removal, everything bool) (*Step, error) {
+	info, err := fsx.Lstat(r.Path)
+	if err != nil {
+		return nil, err
+	}
+	var m *mirror
+	st, err := j.anywhere(howEntry, r.Path, parentTime(r.Path), func(s *step, mayCopy bool) error {
+		m = &mirror{
+			Removal: r, copier: &j.copier, everything: everything, mayCopy: mayCopy, scratch: s.entry() + unfinished,
+			result: Step{amount: r.Amount, missed: map[string]error{}},
+		}
+		err := m.keep(r.Path, s.entry(), info)
+		if m.result.copied {
+			fsx.SyncDir(s.manifest.part.dir)
+			_ = s.manifest.part.file.Sync() // the copy is whole either way
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.result.step = st
+	return &m.result, nil
+}
+
+// parentTime records what the step is about to change in the directory above.
+func parentTime(path string) []record.Field {
+	info, _ := fsx.Lstat(filepath.Dir(path))
+	return record.Record{}.WithTime("parent", info.Modified).Fields
+}
+
+// mirror builds an entry from renames where it may, else links, else copies.
+type mirror struct {
+	Removal
+	copier     *fsx.Copier
+	everything bool // also what lies in directories that the user cannot change
+	mayCopy    bool
+	scratch    string
+	started    bool // the entry holds something, so another store is no option
+	result     Step
+}
+
+// keep returns an error only while giving up is still free of cost.
+func (m *mirror) keep(from, to string, info fsx.Info) error {
+	if m.Movable != nil && m.Movable(from) && fsx.RenameNew(from, to) == nil {
+		m.started, m.result.moved = true, from == m.Path
+		return nil
+	}
+	var err error
+	if info.IsDir() {
+		err = m.directory(from, to, info)
+	} else {
+		err = m.file(from, to, info)
+	}
+	if errors.Is(err, errCrossing) {
+		return err
+	}
+	if err != nil {
+		m.result.missed[from] = err
+	}
+	return nil
+}
+
+func (m *mirror) directory(from, to string, info fsx.Info) error {
+	if err := os.Mkdir(to, 0o700); err != nil {
+		return err
+	}
+	var names []string
+	if !m.Shallow {
+		var err error
+		// A program cannot remove what it cannot list.
+		if names, err = fsx.Names(from); err != nil && (m.everything || !errors.Is(err, os.ErrPermission)) {
+			return err
+		}
+	}
+	atRisk := m.everything || fsx.Changeable(from) == nil
+	for _, name := range names {
+		child := filepath.Join(from, name)
+		info, err := fsx.Lstat(child)
+		if err != nil && atRisk && !fsx.Absent(err) {
+			m.result.missed[child] = err
+		}
+		if err == nil && (atRisk || info.IsDir()) {
+			if err := m.keep(child, filepath.Join(to, name), info); err != nil {
+				return err
+			}
+		}
+	}
+	if m.result.copied {
+		fsx.SyncDir(to)
+	}
+	return fsx.CopyAttributes(from, to, info)
+}
+
+func (m *mirror) file(from, to string, info fsx.Info) error {
+	err := crossing(fsx.Link(from, to))
+	across := errors.Is(err, errCrossing)
+	if err == nil || across && !m.mayCopy && !m.started {
+		m.started = m.started || err == nil
+		return err
+	}
+	if err = m.copier.Entry(from, m.scratch, info); err == nil {
+		err = fsx.RenameNew(m.scratch, to)
+	}
+	if err != nil {
+		return errors.Join(err, fsx.Erase(m.scratch))
+	}
+	m.copier.Renamed(m.scratch, to)
+	m.started, m.result.copied = true, m.result.copied || across
+	return nil
+}
+
+// Put moves the file or tree at path into the quarantine, whatever its modes.
+// If any of it cannot be kept, all of it stays.
+func (j *Journal) Put(path string) (Outcome, error) {
+	info, err := fsx.Lstat(path)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := fsx.Changeable(filepath.Dir(path)); err != nil {
+		return Outcome{}, err
+	}
+	var inUse []string
+	if info.IsDir() {
+		inUse = fsx.DirsInUse()
+		fixed := slices.Concat(fsx.MountPoints(), j.Evacuate(path, nil), []string{j.home})
+		if i := slices.IndexFunc(fixed, func(dir string) bool { return fsx.Within(dir, path) }); i >= 0 {
+			return Outcome{}, fmt.Errorf("it holds %q, which is a mount or a store", fixed[i])
+		}
+	}
+	s, err := j.keepRemoval(Removal{Path: path, Movable: func(path string) bool {
+		return !slices.ContainsFunc(inUse, func(dir string) bool { return fsx.Within(dir, path) })
+	}}, true)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if len(s.missed) > 0 {
+		return Outcome{}, errors.Join(s.missed[slices.Min(slices.Collect(maps.Keys(s.missed)))], s.Cancel())
+	}
+	if !s.moved {
+		err = fsx.Erase(path)
+	}
+	outcome, _ := s.Settle() // the next reader settles it again
+	return outcome, err
+}

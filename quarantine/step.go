@@ -1,0 +1,140 @@
+package quarantine
+
+import (
+	"errors"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// Amount is a count of files, which are all entries but directories.
+type Amount struct {
+	Files, Bytes int64
+	More         bool // counting stopped at a limit
+}
+
+func (a *Amount) add(b Amount) {
+	a.Files, a.Bytes, a.More = a.Files+b.Files, a.Bytes+b.Bytes, a.More || b.More
+}
+
+// Step is something that has been kept and is not settled yet.
+type Step struct {
+	step   *step
+	moved  bool // the whole path was renamed into the store
+	amount *Amount
+	copied bool
+	missed map[string]error
+}
+
+// Outcome says what a settled step holds.
+type Outcome struct {
+	Amount
+	Held   bool   // false if nothing was lost, and the step was dropped
+	Copied bool   // keeping meant a copy across mounts
+	Beside string // the side store that holds it, if it is not the home store
+}
+
+// Moved reports whether the whole path is already gone from its place.
+func (s *Step) Moved() bool { return s.moved }
+
+// Missed returns the paths below the step's own that could not be kept, each
+// with the cause.
+func (s *Step) Missed() map[string]error { return s.missed }
+
+// Settle drops what turned out to be unchanged, and closes the step. The
+// outcome is valid in spite of an error: the next reader settles the step again.
+func (s *Step) Settle() (Outcome, error) {
+	subs := []string{""}
+	if !s.moved {
+		subs, s.amount = s.step.lost(), nil
+	}
+	err := s.step.close(subs, s.amount, false)
+	outcome := Outcome{Amount: amountOf(s.step.done), Held: len(subs) > 0, Copied: s.copied}
+	if in := s.step.manifest.part.store; in.serves != "" {
+		outcome.Beside = in.dir
+	}
+	return outcome, err
+}
+
+// Cancel puts back whatever keeping has moved, for a program that will not run after all.
+func (s *Step) Cancel() error {
+	var err error
+	for _, sub := range s.step.lost() {
+		i := item{step: s.step, sub: sub}
+		err = errors.Join(err, fsx.Move(i.source(), i.target()))
+	}
+	s.moved = false
+	_, settling := s.Settle()
+	return errors.Join(err, settling)
+}
+
+func amountOf(r record.Record) Amount {
+	return Amount{Files: r.Int("files"), Bytes: r.Int("bytes"), More: r.Bool("more")}
+}
+
+func withAmount(r record.Record, a Amount) record.Record {
+	return r.WithInt("files", a.Files).WithInt("bytes", a.Bytes).WithBool("more", a.More)
+}
+
+// lost compares the step with its path. It returns the subtrees that only the
+// store has now, "" being the whole, and deletes the rest of the entry.
+func (s *step) lost() []string {
+	_ = fsx.Erase(s.entry() + unfinished) // a leftover only takes up space
+	if s.how == howAbsent {
+		if fsx.Exists(s.path) {
+			return []string{""}
+		}
+		return nil
+	}
+	return prune(s.entry(), s.path, "")
+}
+
+func prune(entry, live, sub string) (lost []string) {
+	kept, err := fsx.Lstat(entry)
+	if err != nil {
+		return nil
+	}
+	now, err := fsx.Lstat(live)
+	if err != nil || kept.IsDir() != now.IsDir() || !kept.IsDir() && !fsx.Equal(entry, live) {
+		return []string{sub}
+	}
+	if !kept.IsDir() {
+		_ = syscall.Unlink(entry)
+		return nil
+	}
+	// The directory itself survives, so the copy of its mode is of no more use.
+	_ = syscall.Chmod(entry, 0o700)
+	names, _ := fsx.SortedNames(entry)
+	for _, name := range names {
+		lost = append(lost, prune(filepath.Join(entry, name), filepath.Join(live, name), filepath.Join(sub, name))...)
+	}
+	_ = syscall.Rmdir(entry) // stays if anything in it was lost
+	return lost
+}
+
+// close writes the step's last line. amount is counted here if it is nil.
+func (s *step) close(subs []string, amount *Amount, interrupted bool) error {
+	line := record.New("drop").WithInt("n", s.n)
+	if len(subs) > 0 {
+		if amount == nil {
+			seen := fsx.SurveyTree(s.entry(), fsx.SurveyOptions{})
+			amount = &Amount{Files: seen.Files, Bytes: seen.Bytes, More: seen.More}
+		}
+		line = withAmount(record.New("done").WithInt("n", s.n), *amount).WithBool("interrupted", interrupted)
+		// Another name or an open descriptor can still write to a kept file.
+		if info, err := fsx.Lstat(s.entry()); err == nil && info.IsRegular() {
+			line = line.With("print", filePrint(info))
+		}
+		for _, sub := range subs {
+			if sub != "" {
+				line.Fields = append(line.Fields, record.Field{Key: "only", Value: sub})
+			}
+		}
+	}
+	return errors.Join(s.apply(line), s.manifest.part.append(line))
+}
+
+func (s *step) at() time.Time { return s.line.Time("time") }

@@ -1,0 +1,153 @@
+package quarantine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"safeswap/internal/fsx"
+)
+
+// Names inside and of stores.
+const (
+	trashName    = "trash"
+	addedName    = "added"  // ids, in the order that they arrived
+	registryName = "stores" // the side stores that the home store knows of
+	manifestName = "manifest"
+	sidePrefix   = ".safe-swap-"
+	gitStoreName = "safe-swap"
+)
+
+// maxParts bounds the directories of one receipt in one store, so that they
+// are found without listing the store.
+const maxParts = 8
+
+// store is the home store, or a side store on the data's own mount.
+type store struct {
+	dir string
+	// serves is the directory that a side store's paths are relative to, and
+	// outside of which it restores nothing. It is empty for the home store.
+	serves string
+}
+
+// sideStore returns the side store that dir would be, going by its name.
+func sideStore(dir string) (store, bool) {
+	parent, name := filepath.Dir(dir), filepath.Base(dir)
+	if name == gitStoreName && filepath.Base(parent) == ".git" {
+		return store{dir: dir, serves: filepath.Dir(parent)}, true
+	}
+	uid, ok := strings.CutPrefix(name, sidePrefix)
+	if !ok {
+		return store{}, false
+	}
+	_, err := strconv.ParseUint(uid, 10, 32)
+	return store{dir: dir, serves: parent}, err == nil
+}
+
+// IsSideStore reports whether dir is a store that lives beside the data.
+func IsSideStore(dir string) bool {
+	_, named := sideStore(dir)
+	// The one in the temp directory may hold only twins, which are as vital.
+	return named && (fsx.Exists(dir+"/"+trashName) || fsx.Exists(dir+"/twins"))
+}
+
+func (s store) trash() string { return filepath.Join(s.dir, trashName) }
+
+func partName(id string, n int) string {
+	if n == 1 {
+		return id
+	}
+	return id + "." + strconv.Itoa(n)
+}
+
+// ids lists the receipts that have a part in the store.
+func (s store) ids() []string {
+	names, _ := fsx.Names(s.trash())
+	ids := names[:0]
+	for _, name := range names {
+		if id, _, _ := strings.Cut(name, "."); validID(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// owner returns whom a side store belongs to. Root hands it to the owner of
+// the directory served, so that it outlives a container usefully.
+func (s store) owner() (uid, gid int) {
+	if s.serves != "" && os.Geteuid() == 0 {
+		if info, err := fsx.Lstat(s.serves); err == nil {
+			return info.UID, info.GID
+		}
+	}
+	return os.Geteuid(), os.Getegid()
+}
+
+// hand gives path to the store's owner. Where that fails root keeps it, and can still undo.
+func (s store) hand(path string) {
+	if uid, gid := s.owner(); uid != os.Geteuid() {
+		_ = os.Lchown(path, uid, gid)
+	}
+}
+
+func (s store) mkdir(path string) error {
+	err := os.Mkdir(path, 0o700)
+	if err == nil {
+		s.hand(path)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// create makes the store if it is not there.
+func (s store) create() error {
+	if s.serves == "" {
+		return os.MkdirAll(s.trash(), 0o700)
+	}
+	if err := s.mkdir(s.dir); err != nil {
+		return err
+	}
+	if err := s.trust(false); err != nil {
+		return err
+	}
+	if ignore := filepath.Join(s.dir, ".gitignore"); !fsx.Exists(ignore) {
+		if err := s.appendTo(ignore, "*\n"); err != nil {
+			return err
+		}
+	}
+	return s.mkdir(s.trash())
+}
+
+func (s store) appendTo(path, text string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	s.hand(path)
+	_, err = f.WriteString(text)
+	return errors.Join(err, f.Close())
+}
+
+// announce tells the database of a new part. If that fails the database still
+// sees that the trash directory changed.
+func (s store) announce(id string) {
+	_ = s.appendTo(filepath.Join(s.dir, addedName), id+"\n")
+}
+
+// vanishIfEmpty leaves no litter beside the data.
+func (s store) vanishIfEmpty() {
+	if s.serves == "" || os.Remove(s.trash()) != nil {
+		return
+	}
+	_ = os.Remove(filepath.Join(s.dir, addedName))
+	if names, _ := fsx.Names(s.dir); len(names) <= 1 {
+		_ = os.Remove(filepath.Join(s.dir, ".gitignore"))
+		_ = os.Remove(s.dir)
+	}
+}
