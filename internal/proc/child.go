@@ -1,0 +1,215 @@
+// Package proc runs a program so that its caller cannot tell that another
+// process stands in between.
+package proc
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Spec describes a program to run.
+type Spec struct {
+	Path string
+	Args []string
+	Env  []string // the caller's if nil
+
+	// Terminal, if set, replaces descriptors 0 to 2 and controls a new session.
+	Terminal *os.File
+	// Foreground puts the child in a group of its own, in the foreground of descriptor 0.
+	Foreground bool
+	// Signalling says that the child may send or catch signals at once, so
+	// that telling a group's signal from our own cannot wait.
+	Signalling bool
+	// LetGo closes our copies of all inherited descriptors but stderr, so that
+	// whoever is at their other end sees the child close them.
+	LetGo bool
+	// Suspend, if set, replaces stopping this process when the child has
+	// stopped. It returns when the child should go on.
+	Suspend func(syscall.Signal)
+}
+
+// Child is a running program.
+type Child struct {
+	spec    Spec
+	pid     int
+	signals chan os.Signal
+
+	mu      sync.Mutex
+	ended   bool
+	witness *witness
+	guard   *guard
+}
+
+func forwarded() []os.Signal {
+	var signals []os.Signal
+	for _, s := range []syscall.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
+		syscall.SIGPIPE, syscall.SIGALRM, syscall.SIGTERM, syscall.SIGWINCH,
+	} {
+		if !signal.Ignored(s) { // catching it would undo nohup for the child
+			signals = append(signals, s)
+		}
+	}
+	return signals
+}
+
+// Exec replaces this process with the program.
+func Exec(path string, args []string) error {
+	err := syscall.Exec(path, args, os.Environ())
+	if errors.Is(err, syscall.ENOEXEC) {
+		path, args = throughShell(path, args)
+		return syscall.Exec(path, args, os.Environ())
+	}
+	return err
+}
+
+// throughShell treats a file without "#!" as shells and execvp do.
+func throughShell(path string, args []string) (string, []string) {
+	return "/bin/sh", append([]string{"sh", path}, args[1:]...)
+}
+
+// Start starts the program. From then on this process passes its signals to
+// the child, and takes the child along if it is killed. The same goroutine
+// must call Wait.
+func Start(spec Spec) (*Child, error) {
+	runtime.LockOSThread() // the parent-death signal follows the thread
+	c := &Child{spec: spec, signals: make(chan os.Signal, 32)}
+	attr := &syscall.ProcAttr{Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: diesWithParent()}
+	if spec.Env == nil {
+		attr.Env = os.Environ()
+	}
+	if spec.Terminal != nil {
+		fd := spec.Terminal.Fd()
+		attr.Files, attr.Sys.Setsid, attr.Sys.Setctty = []uintptr{fd, fd, fd}, true, true
+	}
+	attr.Sys.Foreground = spec.Foreground
+	signal.Notify(c.signals, forwarded()...)
+	if spec.Signalling {
+		c.witness = startWitness()
+	}
+	var err error
+	if c.pid, err = syscall.ForkExec(spec.Path, spec.Args, attr); errors.Is(err, syscall.ENOEXEC) {
+		path, args := throughShell(spec.Path, spec.Args)
+		c.pid, err = syscall.ForkExec(path, args, attr)
+	}
+	if err != nil {
+		signal.Stop(c.signals)
+		c.witness.stop()
+		return nil, err
+	}
+	go c.watch()
+	return c, nil
+}
+
+// watch passes signals on. Helpers start only once the child has lasted a
+// moment, because most commands end before that.
+func (c *Child) watch() {
+	delay := 5 * time.Millisecond
+	for timer, going := time.NewTimer(delay), true; going; {
+		select {
+		case s := <-c.signals:
+			going = c.whileRunning(func() { c.forward(s.(syscall.Signal)) })
+		case <-timer.C:
+			going = c.whileRunning(c.startHelpers)
+			delay = min(2*delay, time.Second)
+			timer.Reset(delay)
+		}
+	}
+}
+
+func (c *Child) whileRunning(do func()) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.ended {
+		do()
+	}
+	return !c.ended
+}
+
+func (c *Child) startHelpers() {
+	if c.spec.LetGo {
+		c.spec.LetGo = false
+		letGo()
+	}
+	if c.witness == nil {
+		c.witness = startWitness()
+	}
+	if c.guard == nil && (c.apart() || !hasParentDeathSignal) {
+		c.guard = startGuard(c.pid)
+	}
+	c.lendTerminal()
+}
+
+// apart reports whether the child leads a process group of its own.
+func (c *Child) apart() bool {
+	group, err := syscall.Getpgid(c.pid)
+	return err == nil && group == c.pid
+}
+
+func (c *Child) forward(s syscall.Signal) {
+	switch toGroup := c.witness.saw(s); {
+	case !toGroup:
+		_ = syscall.Kill(c.pid, s) // it may have just ended
+	case c.apart(): // without us in between, that group would have been the one addressed
+		_ = syscall.Kill(-c.pid, s)
+	}
+}
+
+// Wait returns how the child ended. Signals that come later are dropped, so
+// that the caller can finish.
+func (c *Child) Wait() Ending {
+	var status syscall.WaitStatus
+	for {
+		_, err := syscall.Wait4(c.pid, &status, syscall.WUNTRACED, nil)
+		if err == nil && status.Stopped() {
+			c.stopped(status.StopSignal())
+		} else if !errors.Is(err, syscall.EINTR) {
+			break
+		}
+	}
+	c.whileRunning(func() {
+		c.ended = true
+		c.witness.stop()
+		c.guard.stop()
+		c.reclaimTerminal()
+	})
+	if status.Signaled() {
+		return Ending{Signal: status.Signal()}
+	}
+	return Ending{Code: status.ExitStatus()}
+}
+
+// stopped follows a child that job control has stopped in a group of its own.
+// In our group the same signal has stopped us already.
+func (c *Child) stopped(s syscall.Signal) {
+	switch {
+	case !c.apart():
+		return
+	case c.spec.Suspend != nil:
+		c.spec.Suspend(s)
+	case s == syscall.SIGSTOP: // whoever sent it will continue the child, not us
+		return
+	default:
+		Suspend(0, s)
+		c.lendTerminal()
+	}
+	_ = syscall.Kill(-c.pid, syscall.SIGCONT)
+}
+
+// Suspend sends a stop signal to target, which must include this process, and
+// returns once it has been continued. In an orphaned group only SIGSTOP stops.
+func Suspend(target int, s syscall.Signal) {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	_ = syscall.Kill(target, s)
+	select {
+	case <-continued: // another thread may take the stop a moment after kill returns
+	case <-time.After(200 * time.Millisecond):
+	}
+}

@@ -1,0 +1,162 @@
+package route
+
+import (
+	"errors"
+	"hash/fnv"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"safeswap/internal/fsx"
+)
+
+// HelperName is the name under which spliced text calls this binary.
+const HelperName = "safe-swap-splice"
+
+const (
+	besideName = ".safe-swap-twins"
+	insideName = "twins"
+)
+
+// Dir is a directory of twins: links to this binary under the names of other
+// programs. Its path depends only on the binary and the names, because builds
+// and agents' snapshots remember it.
+type Dir struct {
+	Path  string
+	Names []string
+}
+
+// Helper returns the path that spliced text runs.
+func (d Dir) Helper() string { return filepath.Join(d.Path, HelperName) }
+
+// Startup returns the path of a file for shells to source.
+func (d Dir) Startup() string { return filepath.Join(d.Path, ".startup") }
+
+func isTwinDir(dir string) bool {
+	above := filepath.Base(filepath.Dir(dir))
+	return (above == besideName || above == insideName) && fsx.Exists(filepath.Join(dir, HelperName))
+}
+
+// TempDir is this user's private directory under the temp directory. It may
+// not exist yet.
+func TempDir() string {
+	dir := os.TempDir()
+	if !filepath.IsAbs(dir) || fsx.Changeable(dir) != nil {
+		dir = "/tmp"
+	}
+	return filepath.Join(dir, ".safe-swap-"+strconv.Itoa(os.Geteuid()))
+}
+
+// Installed returns those of names that PATH has a program for.
+func Installed(names []string) []string {
+	dirs := slices.DeleteFunc(strings.Split(SearchPath(), ":"), isTwinDir)
+	// Order does not matter here, and nearly all of them are in one place.
+	if at := slices.Index(dirs, "/usr/bin"); at > 0 {
+		dirs[0], dirs[at] = dirs[at], dirs[0]
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !slices.ContainsFunc(dirs, func(dir string) bool { return unix.Access(filepath.Join(dir, name), unix.X_OK) == nil })
+	})
+}
+
+// Twins returns the directory with twins of these names, and makes it if need
+// be: beside the binary, else in the home store, else in the temp directory.
+// startup returns the text of its start-up file, given its path.
+func Twins(names []string, store string, startup func(dir string) string) (Dir, error) {
+	self := Self()
+	sum := fnv.New32a()
+	_, _ = sum.Write([]byte(strings.Join(append([]string{self, startup("")}, names...), "\x00")))
+	err := errors.New("no writable place")
+	for place := range places(self, store) {
+		if strings.ContainsAny(place, ":\n") { // PATH has no quoting, and a splice adds no line
+			continue
+		}
+		d := Dir{Path: filepath.Join(place, strconv.FormatUint(uint64(sum.Sum32()), 36)), Names: names}
+		if d.ready(self) {
+			return d, nil
+		}
+		if failed := d.make(self, startup(d.Path)); failed != nil {
+			err = failed
+		}
+		if d.ready(self) {
+			return d, nil
+		}
+	}
+	return Dir{}, err
+}
+
+func places(self, store string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if yield(filepath.Join(filepath.Dir(self), besideName)) &&
+			(store == "" || yield(filepath.Join(store, insideName))) && fsx.PrivateDir(TempDir()) == nil {
+			yield(filepath.Join(TempDir(), insideName))
+		}
+	}
+}
+
+// ready also checks who could have put the directory there.
+func (d Dir) ready(self string) bool {
+	if target, err := os.Readlink(d.Helper()); err != nil || target != self {
+		return false
+	}
+	binary, _ := fsx.Stat(self)
+	for _, dir := range []string{d.Path, filepath.Dir(d.Path)} {
+		info, err := fsx.Lstat(dir)
+		if err != nil || !info.IsDir() || info.UID != os.Geteuid() && info.UID != 0 && info.UID != binary.UID {
+			return false
+		}
+	}
+	// A cleaner of temp directories takes links one by one.
+	return !slices.ContainsFunc(d.Names, func(name string) bool { return !fsx.Exists(filepath.Join(d.Path, name)) })
+}
+
+// make adds what is missing. The helper comes last, as the sign that all is
+// there, so any number of processes can do this at once.
+func (d Dir) make(self, startup string) error {
+	mode := os.FileMode(0o700)
+	if filepath.Base(filepath.Dir(d.Path)) == besideName {
+		mode = 0o755
+	}
+	if err := os.MkdirAll(d.Path, mode); err != nil {
+		return err
+	}
+	// Whatever the umask took away.
+	err := errors.Join(os.Chmod(filepath.Dir(d.Path), mode), os.Chmod(d.Path, mode))
+	if err == nil {
+		err = writeWhole(d.Startup(), startup)
+	}
+	for _, name := range append(slices.Clone(d.Names), HelperName) {
+		if err == nil {
+			if err = os.Symlink(self, filepath.Join(d.Path, name)); errors.Is(err, os.ErrExist) {
+				err = nil
+			}
+		}
+	}
+	return err
+}
+
+func writeWhole(path, text string) error {
+	scratch := path + "." + strconv.Itoa(os.Getpid())
+	err := os.WriteFile(scratch, []byte(text), 0o600)
+	if err == nil {
+		err = errors.Join(os.Chmod(scratch, 0o644), os.Rename(scratch, path))
+	}
+	if err != nil {
+		_ = os.Remove(scratch)
+	}
+	return err
+}
+
+// CalledAs returns the name under which this binary was called. A link among
+// the twins decides that, whatever argv[0] says: "exec -a" must not turn rm into a shell.
+func CalledAs(argv0 string) string {
+	if path := execPath(); isTwinDir(filepath.Dir(path)) {
+		return filepath.Base(path)
+	}
+	return filepath.Base(argv0)
+}

@@ -1,0 +1,9 @@
+package route
+
+import "os"
+
+// execPath returns the path that was given to execve.
+func execPath() string {
+	path, _ := os.Executable()
+	return path
+}

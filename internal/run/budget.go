@@ -1,0 +1,62 @@
+package run
+
+import (
+	"fmt"
+	"time"
+
+	"safeswap/internal/note"
+	"safeswap/internal/record"
+	"safeswap/quarantine"
+)
+
+// Journal is a quarantine.Journal whose copies count against the run's limits.
+type Journal struct {
+	*quarantine.Journal
+	budget budget
+}
+
+// Pause tells the run's other twins what has been copied, and stops the clock
+// until the next copy.
+func (j *Journal) Pause() { j.budget.publish() }
+
+// Close ends the journal.
+func (j *Journal) Close() {
+	j.Pause()
+	j.Journal.Close()
+}
+
+// budget holds a run to max_copy and max_copy_time.
+type budget struct {
+	run         *Run
+	bytesBefore int64
+	timeBefore  time.Duration
+	bytes       int64
+	since       time.Time // zero until something is copied
+}
+
+func (b *budget) spend(bytes int64) error {
+	if b.since.IsZero() {
+		b.since, b.bytesBefore, b.timeBefore = time.Now(), 0, 0
+		for _, marker := range append(b.run.written(), b.run.markers...) {
+			if marker.Kind == "spent" {
+				b.bytesBefore += marker.Int("bytes")
+				b.timeBefore += time.Duration(marker.Int("nanoseconds"))
+			}
+		}
+	}
+	if b.bytesBefore+b.bytes+bytes > b.run.MaxCopy {
+		return fmt.Errorf("a copy would pass max_copy, %s", note.Bytes(b.run.MaxCopy))
+	}
+	if b.timeBefore+time.Since(b.since) > b.run.MaxCopyTime {
+		return fmt.Errorf("copying has passed max_copy_time, %s", b.run.MaxCopyTime)
+	}
+	b.bytes += bytes
+	return nil
+}
+
+func (b *budget) publish() {
+	if !b.since.IsZero() {
+		b.run.mark(record.New("spent").WithInt("bytes", b.bytes).WithInt("nanoseconds", int64(time.Since(b.since))), "")
+		b.since, b.bytes = time.Time{}, 0
+	}
+}

@@ -1,0 +1,175 @@
+// Package run connects a shim with the twins that its command starts.
+//
+// The shim holds a private file for as long as the run lasts. Its first line
+// describes the run, and twins append markers to it. The variable
+// SAFE_SWAP_RUN leads to it, and proves nothing by itself: a twin that finds
+// the run ended makes a receipt and a note of its own.
+package run
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"safeswap/internal/config"
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/record"
+	"safeswap/internal/route"
+	"safeswap/quarantine"
+)
+
+// Variables that the shim sets for twins.
+const (
+	RefVariable = "SAFE_SWAP_RUN"
+	// OwnVariable names the program that the command's own text runs, as
+	// opposed to one that some script of its runs.
+	OwnVariable = "SAFE_SWAP_OWN"
+)
+
+const longestCommand = 8 << 10
+
+// ErrOtherUser says that the run belongs to another effective user.
+var ErrOtherUser = errors.New("the run is another user's")
+
+// Settings is what a run takes from the environment when it begins, so that
+// its command cannot change them on the way.
+type Settings struct {
+	config.Config
+	Home       string // the user's
+	Store      string // the home store; empty if there can be none
+	ConfigFile string
+	Problems   []string // with the config
+}
+
+// Load reads the settings from the environment and the config file.
+func Load() Settings {
+	home := os.Getenv("HOME")
+	if !filepath.IsAbs(home) {
+		home = PasswdHome()
+	}
+	s := load(home, config.Find(home))
+	if named := os.Getenv("SAFE_SWAP_HOME"); filepath.IsAbs(named) {
+		s.Store = filepath.Clean(named)
+	} else if named != "" {
+		s.Problems = append(s.Problems, "SAFE_SWAP_HOME is not an absolute path; ignored")
+	}
+	return s
+}
+
+func load(home, file string) Settings {
+	s := Settings{Home: home, ConfigFile: file}
+	s.Config, s.Problems = config.Load(file, home)
+	s.Store = s.QuarantineDir
+	return s
+}
+
+// PasswdHome returns the home directory in the user's passwd entry, if any.
+func PasswdHome() string {
+	if u, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && filepath.IsAbs(u.HomeDir) {
+		return u.HomeDir
+	}
+	return ""
+}
+
+// Off reports whether the environment switches protection off.
+func Off() bool { return strings.EqualFold(os.Getenv("SAFE_SWAP"), "off") }
+
+// Run is one -c invocation or script file, or one twin that has neither.
+type Run struct {
+	Settings
+	ID      string
+	Began   time.Time
+	Dir     string
+	Command string
+	Token   string // marks this run's lines in a pty stream
+	Session int    // of the run's shell; known only to those who joined
+
+	pty     string // where markers go instead of the file
+	file    *os.File
+	path    string
+	joined  bool
+	markers []record.Record // those that did not go to the file
+}
+
+// New returns a run that no other process can join yet.
+func New(settings Settings, command string) *Run {
+	return &Run{
+		Settings: settings, ID: quarantine.NewID(settings.Store), Began: time.Now(), Dir: fsx.WorkingDir(),
+		Command: note.Shorten(command, longestCommand), Token: fmt.Sprintf("%016x", rand.Uint64()),
+	}
+}
+
+// Open lets twins join. If pty is not empty, they report through that terminal.
+func (r *Run) Open(pty string) (err error) {
+	if r.file, r.path, err = fsx.Anonymous("safe-swap-run"); err != nil {
+		if err = fsx.PrivateDir(route.TempDir()); err != nil {
+			return err
+		}
+		r.path = filepath.Join(route.TempDir(), "run-"+r.Token)
+		if r.file, err = os.OpenFile(r.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+			return err
+		}
+	}
+	_, err = r.file.Write(record.Lines(record.New("run").With("token", r.Token).With("id", r.ID).WithTime("time", r.Began).
+		With("dir", r.Dir).With("home", r.Home).With("store", r.Store).With("config", r.ConfigFile).With("pty", pty).
+		With("command", r.Command)))
+	return errors.Join(err, fsx.Flock(r.file, syscall.LOCK_EX))
+}
+
+// Ref returns the value of RefVariable, but for the shell's session. See InSession.
+func (r *Run) Ref() string { return fmt.Sprintf("%d:%s:%s", os.Geteuid(), r.Token, r.path) }
+
+// InSession completes a ref.
+func InSession(ref string, session int) string { return strconv.Itoa(session) + ":" + ref }
+
+// Join returns the run that the environment leads to, if it is still going.
+func Join() (*Run, error) {
+	ref := strings.SplitN(os.Getenv(RefVariable), ":", 4)
+	if len(ref) != 4 {
+		return nil, os.ErrNotExist
+	}
+	if ref[1] != strconv.Itoa(os.Geteuid()) {
+		return nil, ErrOtherUser
+	}
+	r := &Run{Token: ref[2], path: ref[3], joined: true}
+	r.Session, _ = strconv.Atoi(ref[0])
+	// The path of a run that has ended may by now lead to anything.
+	info, err := fsx.Stat(r.path)
+	if err != nil || !info.IsRegular() {
+		return nil, os.ErrNotExist
+	}
+	if r.file, err = os.OpenFile(r.path, os.O_RDWR|os.O_APPEND, 0); err != nil {
+		return nil, err
+	}
+	line, _ := bufio.NewReader(io.LimitReader(r.file, 16*longestCommand)).ReadString('\n')
+	head, _ := record.Parse(strings.TrimSuffix(line, "\n"))
+	if head.Get("token") != r.Token || r.Token == "" || !r.going() {
+		return nil, errors.Join(os.ErrNotExist, r.file.Close())
+	}
+	r.Settings = load(head.Get("home"), head.Get("config"))
+	r.Problems = nil // the shim tells them
+	r.ID, r.Began, r.Dir, r.Command = head.Get("id"), head.Time("time"), head.Get("dir"), head.Get("command")
+	r.Store, r.pty = head.Get("store"), head.Get("pty")
+	return r, nil
+}
+
+// Joined reports whether the run is another process's.
+func (r *Run) Joined() bool { return r.joined }
+
+func (r *Run) going() bool {
+	if err := fsx.Flock(r.file, syscall.LOCK_SH|syscall.LOCK_NB); err != nil {
+		return errors.Is(err, syscall.EWOULDBLOCK)
+	}
+	_ = fsx.Flock(r.file, syscall.LOCK_UN)
+	return false
+}

@@ -1,0 +1,230 @@
+package twin
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/proc"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+	"safeswap/quarantine"
+	"safeswap/rules"
+)
+
+// remover carries out a removal. What is plain it renames. The rest it keeps
+// by links and leaves to the real program, whose messages and status then stand.
+type remover struct {
+	*keeper
+	plan       *rules.Removal
+	keeping    bool // false if the rule is off
+	original   []string
+	words      map[int][]string // for each operand, what the program has yet to see
+	stuck      []stuckDir
+	incomplete bool // something was left out, so the status is a failure
+
+	mounts    func() []string
+	anchored  func() fsx.PathSet // the trees that hold a mount or a working directory
+	homeStore func() string      // without links
+
+	// What earlier operands have left to the program. A later operand is
+	// renamed ahead of them only if they cannot notice.
+	left, aboveLeft fsx.PathSet
+	tangled         bool
+	covered         fsx.PathSet // kept whole already
+}
+
+func (t *twin) remove(plan rules.Plan) (proc.Ending, bool) {
+	r := &remover{
+		keeper: t.newKeeper(), plan: plan.Removal, keeping: t.enabled(plan.Rule), original: t.args, words: map[int][]string{},
+		mounts: sync.OnceValue(fsx.MountPoints), homeStore: sync.OnceValue(func() string { return fsx.Real(t.run.Store) }),
+		left: fsx.PathSet{}, aboveLeft: fsx.PathSet{}, covered: fsx.PathSet{},
+	}
+	r.anchored = sync.OnceValue(func() fsx.PathSet {
+		set := fsx.PathSet{}
+		set.AddUpward(slices.Concat(r.mounts(), fsx.DirsInUse())...)
+		return set
+	})
+	if why := r.refusal(); why != "" {
+		return t.refuse(why, "nothing was removed; name the files that you mean"), true
+	}
+	if r.singleFile() && !t.run.Rules["single_file_rm"] {
+		r.keeping = false
+	}
+	// A store may not be chosen inside any operand, so all are prepared before one is kept.
+	for _, index := range r.plan.Operands {
+		r.words[index] = r.prepare(t.args[index])
+	}
+	defer r.rebuild() // for a panic, after which the program runs on what is left
+	for _, index := range r.plan.Operands {
+		r.words[index] = r.keepAll(r.words[index])
+	}
+	if why := r.whyMissed(); why != "" && t.run.Strict {
+		r.cancel()
+		return t.refuseUnkept(why), true
+	}
+	needed := r.rebuild()
+	if needed && len(r.steps)+len(r.missed)+len(r.stuck) == 0 && !r.incomplete {
+		return proc.Ending{}, false
+	}
+	var ending proc.Ending
+	if t.ending = &ending; needed {
+		ending = t.runProgram()
+	}
+	if r.reportStuck(); r.incomplete {
+		ending.Code = max(ending.Code, 1)
+	}
+	r.report()
+	return ending, true
+}
+
+func (t *twin) guard() *rules.Guard {
+	return &rules.Guard{
+		Homes: []string{t.run.Home, run.PasswdHome()}, Protect: t.run.Protect, Store: t.run.Store, Binary: route.Self(),
+	}
+}
+
+func (r *remover) refusal() string {
+	guard := r.guard()
+	for _, index := range r.plan.Operands {
+		for _, target := range r.plan.Targets(r.original[index]) {
+			// rmdir fails by itself on a directory that has content, and so on those above.
+			if why := guard.Refuses(target.Path); why != "" && (target.Tree || len(someNames(target.Path)) == 0) {
+				return why
+			}
+		}
+	}
+	return ""
+}
+
+func someNames(dir string) []string {
+	names, _ := fsx.Names(dir)
+	return names
+}
+
+func (r *remover) singleFile() bool {
+	targets := r.plan.Targets(r.original[r.plan.Operands[0]])
+	return len(r.plan.Operands) == 1 && len(targets) == 1 && targets[0].Plain && !targets[0].Tree
+}
+
+// keepAll returns the words that the real program has to be given.
+func (r *remover) keepAll(words []string) (left []string) {
+	for _, word := range words {
+		left = append(left, r.keep(word)...)
+	}
+	return left
+}
+
+func (r *remover) keep(word string) (left []string) {
+	targets := r.plan.Targets(word)
+	if len(targets) == 0 && r.plan.Silent && r.plan.Force && r.missing(word) {
+		return nil
+	}
+	for _, target := range targets {
+		if !r.keeping || r.run.Skips(target.Path) || r.covered.Covers(target.Path) {
+			continue
+		}
+		seen := r.survey(target)
+		if len(seen.Found) > 0 && len(r.journal.Evacuate(target.Path, seen.Found)) > 0 {
+			return r.keepAll(r.spread(word, target.Path))
+		}
+		if r.scratch(target.Path, seen) {
+			continue
+		}
+		if r.keepTarget(target, seen) {
+			return nil
+		}
+	}
+	r.leave(word)
+	return []string{word}
+}
+
+func (r *remover) missing(word string) bool {
+	_, err := fsx.Lstat(word)
+	name := filepath.Base(word)
+	return fsx.Absent(err) && word != "" && name != "." && name != ".."
+}
+
+func (r *remover) survey(target rules.Target) fsx.Survey {
+	if info, _ := fsx.Lstat(target.Path); info.IsDir() && !target.Tree {
+		return fsx.Survey{Oldest: info.Born}
+	}
+	return fsx.SurveyTree(target.Path, fsx.SurveyOptions{
+		WriteProtected: r.plan.Asks,
+		Find: func(parent, name string) bool {
+			return strings.Contains(name, "safe-swap") && quarantine.IsSideStore(filepath.Join(parent, name))
+		},
+	})
+}
+
+// keepTarget reports whether the target is gone, so that the program has nothing left to do.
+func (r *remover) keepTarget(target rules.Target, seen fsx.Survey) bool {
+	removal := quarantine.Removal{Path: target.Path, Shallow: !target.Tree}
+	if len(seen.Found) == 0 {
+		removal.Amount = &quarantine.Amount{Files: seen.Files, Bytes: seen.Bytes, More: seen.More}
+	}
+	if r.plan.Silent && target.Plain && !r.tangled && !r.left.Covers(target.Path) && !r.aboveLeft[target.Path] {
+		removal.Movable = r.movable(target, seen)
+	}
+	step, err := r.journal.KeepRemoval(removal)
+	r.add(target.Path, step, err)
+	if err == nil && !step.Moved() && (target.Tree || target.Plain) {
+		r.covered[target.Path] = true
+	}
+	return err == nil && step.Moved()
+}
+
+// movable allows the subtrees in which rm would meet nothing of note.
+func (r *remover) movable(target rules.Target, seen fsx.Survey) func(string) bool {
+	holdsTrouble, trouble := fsx.PathSet{}, fsx.PathSet{}
+	holdsTrouble.AddUpward(slices.Concat(seen.Obstacles, seen.Mounts)...)
+	for _, path := range seen.Obstacles {
+		trouble[path] = true // if rm asks about a directory, the answer decides about all below
+	}
+	return func(path string) bool {
+		return !holdsTrouble[path] && !trouble.Covers(path) && (!target.Tree || !r.anchored()[path])
+	}
+}
+
+// leave records that the program will be the one to meet word.
+func (r *remover) leave(word string) {
+	lexical := filepath.Join(r.dir, word)
+	if filepath.IsAbs(word) {
+		lexical = filepath.Clean(word)
+	}
+	r.tangled = r.tangled || strings.Contains(word, "..") || fsx.Real(lexical) != lexical
+	r.left[lexical] = true
+	r.aboveLeft.AddUpward(lexical)
+}
+
+// rebuild puts what is left of the operands into the argv, and reports whether there is any.
+func (r *remover) rebuild() (needed bool) {
+	r.args = nil
+	for index, arg := range r.original {
+		words, operand := r.words[index]
+		if !operand {
+			words = []string{arg}
+		}
+		needed = needed || operand && len(words) > 0
+		r.args = append(r.args, words...)
+	}
+	return needed
+}
+
+func (r *remover) report() {
+	event := note.Event{Kind: note.Moved, What: r.shown}
+	if r.settle(&event) {
+		r.run.Report(event)
+	}
+	maps.DeleteFunc(r.missed, func(path string, _ error) bool {
+		info, err := fsx.Lstat(path)
+		return err == nil && !info.IsDir() // the program has not removed it either
+	})
+	if why := r.whyMissed(); why != "" {
+		r.unswapped(why)
+	}
+}

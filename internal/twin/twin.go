@@ -1,0 +1,180 @@
+// Package twin is this binary under the name of another program. It carries
+// out a plan: keep what is at risk, run the real program, reconcile.
+package twin
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/term"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/proc"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+	"safeswap/rules"
+)
+
+// twin is one invocation.
+type twin struct {
+	name    string   // of the program, without a directory
+	program string   // the real one
+	args    []string // what is still to be run
+	shown   string   // the command, for notes
+	dir     string
+	own     bool // the command's own text asked for it
+	run     *run.Run
+	journal *run.Journal
+	ending  *proc.Ending // set once the real program has run
+}
+
+// Main acts as the program name, which PATH led to. It does not return.
+func Main(name string, args []string) {
+	program := route.FindBehindTwin(name)
+	if args[0] != name && program != "" {
+		args = append([]string{program}, args[1:]...) // programs name themselves in messages
+	}
+	own := os.Getenv(run.OwnVariable) == name
+	if own {
+		_ = os.Unsetenv(run.OwnVariable)
+	}
+	act(name, program, args, own)
+}
+
+// Act stands in for a program that the command's own text runs. program is ""
+// if there is none. It does not return.
+func Act(program string, args []string) { act(filepath.Base(args[0]), program, args, true) }
+
+func act(name, program string, args []string, own bool) {
+	t := &twin{name: name, program: program, args: args, own: own, dir: fsx.WorkingDir()}
+	if program == "" {
+		fmt.Fprintf(os.Stderr, "%s: command not found\n", note.Clean(args[0]))
+		os.Exit(127)
+	}
+	ending, done := t.protect()
+	if t.run != nil {
+		t.journal.Close()
+		note.Print(os.Stderr, t.run.End()...)
+	}
+	if !done {
+		ending = t.failed(proc.Exec(t.program, t.args))
+	}
+	ending.Reproduce()
+}
+
+// protect reports false if all that is left to do is to run the program.
+func (t *twin) protect() (ending proc.Ending, done bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			ending, done = t.recovered(cause)
+		}
+	}()
+	flavor := flavorOf(t.program, t.name)
+	if flavor == rules.Foreign {
+		route.Through(t.program)
+	}
+	plan := rules.For(rules.Command{Name: t.name, Args: t.args, Dir: t.dir, Flavor: flavor, Terminal: term.IsTerminal(0)})
+	if plan.Rule == "" || !t.join() {
+		return ending, false
+	}
+	if run.Off() {
+		if t.own {
+			t.journal.Skip(t.shown, "SAFE_SWAP=off")
+		}
+		return ending, false
+	}
+	return t.remove(plan)
+}
+
+// recovered makes sure that the command runs exactly once after an internal error.
+func (t *twin) recovered(cause any) (proc.Ending, bool) {
+	event := note.Event{Kind: note.Unswapped, Why: fmt.Sprintf("internal error: %v", cause), What: note.Command(t.args)}
+	if t.run != nil {
+		t.run.Report(event)
+	} else {
+		note.Print(os.Stderr, note.Compose([]note.Event{event}, "")...)
+	}
+	if t.ending != nil {
+		return *t.ending, true
+	}
+	return proc.Ending{}, false
+}
+
+// join finds the run, or begins one. It reports false under another user than
+// the run's, whose receipt this one could not share.
+func (t *twin) join() bool {
+	t.shown = note.Command(append([]string{t.name}, t.args[1:]...))
+	r, err := run.Join()
+	if errors.Is(err, run.ErrOtherUser) {
+		return false
+	}
+	if err != nil {
+		r = run.New(run.Load(), t.shown)
+	}
+	t.run, t.journal = r, r.Journal()
+	return true
+}
+
+// nested reports whether some program of a run, not its own text, asked for this.
+func (t *twin) nested() bool { return t.run.Joined() && !t.own }
+
+// enabled reports whether the config has the rule on for this invocation.
+func (t *twin) enabled(rule string) bool {
+	return t.run.Rules[rule] && (!t.nested() || t.run.Rules["nested"])
+}
+
+// runProgram runs the real program with t.args, and waits for it.
+func (t *twin) runProgram() proc.Ending {
+	t.journal.Pause()
+	child, err := proc.Start(proc.Spec{Path: t.program, Args: t.args})
+	t.ending = &proc.Ending{Code: 1}
+	if err != nil {
+		*t.ending = t.failed(err)
+	} else {
+		*t.ending = child.Wait()
+	}
+	return *t.ending
+}
+
+func (t *twin) failed(err error) proc.Ending {
+	fmt.Fprintf(os.Stderr, "%s: %v\n", note.Clean(t.program), err)
+	return proc.NotStarted(err)
+}
+
+func (t *twin) refuse(why, hint string) proc.Ending {
+	t.run.Report(note.Event{Kind: note.Refused, Why: why, What: t.shown, Hint: hint})
+	return proc.Ending{Code: 1}
+}
+
+// refuseUnkept is strict mode's answer to what would otherwise be NOT swapped.
+func (t *twin) refuseUnkept(why string) proc.Ending {
+	return t.refuse("strict mode: "+why, "ask the user, or quarantine the files first: "+run.Program()+" --put PATH...")
+}
+
+func (t *twin) unswapped(why string) {
+	t.journal.Skip(t.shown, why)
+	t.run.Report(note.Event{Kind: note.Unswapped, Why: why, What: t.shown})
+}
+
+// flavorOf tells a stock program from a wrapper that merely has its name.
+func flavorOf(program, name string) rules.Flavor {
+	resolved := fsx.Real(program)
+	info, err := fsx.Stat(resolved)
+	base := filepath.Base(resolved)
+	switch {
+	case err != nil || route.IsScript(resolved):
+		return rules.Foreign
+	case base == "g"+name || base == "gnu"+name || base == "coreutils":
+		return rules.GNU
+	case base == name && runtime.GOOS == "linux" && info.Links < 8: // BusyBox has hundreds of hard links
+		return rules.GNU
+	case slices.Contains([]string{name, "busybox", "toybox"}, base):
+		return rules.POSIX
+	}
+	return rules.Foreign
+}
