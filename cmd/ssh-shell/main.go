@@ -1,0 +1,28 @@
+// Command ssh-shell is built as safe-swap-sh. It stands in for a shell, and
+// makes what commands destroy come back with --undo.
+package main
+
+import (
+	"os"
+	"slices"
+
+	"safeswap/internal/cli"
+	"safeswap/internal/route"
+	"safeswap/internal/twin"
+	"safeswap/interp"
+	"safeswap/rules"
+)
+
+func main() {
+	args := os.Args
+	switch name := route.CalledAs(args[0]); {
+	case name == route.HelperName:
+		interp.Helper(args[1:])
+	case slices.Contains(rules.Twins(), name):
+		twin.Main(name, args)
+	case interp.ShellName(name) == "" && len(args) > 1 && cli.IsVerb(args[1]):
+		os.Exit(cli.Main(args[1:]))
+	default:
+		interp.Main(args)
+	}
+}

@@ -1,0 +1,165 @@
+// Package cli is the verbs: --undo, --list and the rest.
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/run"
+	"safeswap/quarantine"
+)
+
+// The statuses of a verb.
+const (
+	statusOK      = 0
+	statusFailure = 1
+	statusUsage   = 2
+)
+
+// verb declares its flags, and returns what to do with the other arguments.
+type verb func(c *call, flags *pflag.FlagSet) func(args []string) error
+
+func verbNamed(name string) verb {
+	switch name {
+	case "--undo":
+		return undo
+	case "--list":
+		return list
+	case "--purge":
+		return purge
+	case "--put":
+		return put
+	case "--help":
+		return help
+	case "--version":
+		return version
+	}
+	return nil
+}
+
+// IsVerb reports whether a first argument is a verb, and not an option of the shell.
+func IsVerb(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return verbNamed(name) != nil
+}
+
+// call is one use of a verb.
+type call struct {
+	run.Settings
+	out     *bufio.Writer
+	dir     string
+	program string // what to type to run us
+	opened  *quarantine.History
+}
+
+// failure is an error with lines that help: what is involved, and what to run next.
+type failure struct {
+	status  int
+	message string
+	details []string
+}
+
+func (f *failure) Error() string { return f.message }
+
+func fail(message string, details ...string) error {
+	return &failure{statusFailure, message, details}
+}
+
+func (c *call) usage(message string) error {
+	return &failure{statusUsage, message, []string{"See: " + c.program + " --help"}}
+}
+
+// Main runs the verb in args[0] and returns the exit status.
+func Main(args []string) int {
+	c := &call{Settings: run.Load(), out: bufio.NewWriter(os.Stdout), dir: fsx.WorkingDir(), program: run.Program()}
+	note.Print(os.Stderr, c.Problems...)
+	name, attached, given := strings.Cut(args[0], "=")
+	if args = args[1:]; given {
+		args = append([]string{attached}, args...)
+	}
+	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	do := verbNamed(name)(c, flags)
+	err := flags.Parse(args)
+	switch {
+	case errors.Is(err, pflag.ErrHelp):
+		err = help(c, flags)(nil)
+	case err != nil:
+		err = c.usage(name + ": " + err.Error())
+	default:
+		err = do(flags.Args())
+	}
+	if flushing := c.out.Flush(); err == nil {
+		err = flushing
+	}
+	return c.conclude(err)
+}
+
+func (c *call) conclude(err error) int {
+	if c.opened != nil {
+		var problems []string
+		for _, problem := range c.opened.Problems() {
+			problems = append(problems, problem.Error())
+		}
+		slices.Sort(problems)
+		note.Print(os.Stderr, slices.Compact(problems)...)
+	}
+	if err == nil {
+		return statusOK
+	}
+	f, ok := errors.AsType[*failure](err)
+	if !ok {
+		f = &failure{status: statusFailure, message: err.Error()}
+	}
+	note.Print(os.Stderr, f.message)
+	for _, line := range f.details {
+		fmt.Fprintln(os.Stderr, note.Clean(line))
+	}
+	return f.status
+}
+
+func (c *call) history() *quarantine.History {
+	if c.opened == nil {
+		c.opened = quarantine.Open(c.Store, c.dir)
+	}
+	return c.opened
+}
+
+// say prints one line. Main reports an error of the output.
+func (c *call) say(line string) { _, _ = c.out.WriteString(note.Clean(line) + "\n") }
+
+// path shows a path the short way.
+func (c *call) path(path string) string {
+	switch {
+	case path == c.dir:
+		return "."
+	case c.dir != "/" && fsx.Below(path, c.dir):
+		return note.Word(path[len(c.dir)+1:])
+	}
+	return c.wholePath(path)
+}
+
+func (c *call) wholePath(path string) string {
+	if c.Home != "/" && c.Home != "" && fsx.Within(path, c.Home) && note.Word(path) == path {
+		return "~" + path[len(c.Home):]
+	}
+	return note.Word(path)
+}
+
+// firstFew bounds a list of lines.
+func firstFew(lines []string) []string {
+	const most = 10
+	if len(lines) <= most {
+		return lines
+	}
+	return append(lines[:most-1:most-1], fmt.Sprintf("  and %d more", len(lines)-most+1))
+}

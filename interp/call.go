@@ -1,0 +1,156 @@
+package interp
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+	"safeswap/rules"
+)
+
+// command is a simple command on its way through wrappers to a program.
+type command struct {
+	statement *syntax.Stmt
+	call      *syntax.CallExpr
+	start     int // where a prefix assignment goes
+
+	external    bool   // a program, not the shell, will look the next word up
+	noPrefix    bool   // an assignment before the command would not reach that lookup
+	lostEnv     bool   // nor would the variable that leads to the run
+	defaultPath bool   // command -p
+	replaced    string // what xargs substitutes in the words
+}
+
+func (s *script) call(statement *syntax.Stmt, call *syntax.CallExpr) {
+	words := make([]word, len(call.Args))
+	for i, node := range call.Args {
+		words[i] = s.word(node)
+	}
+	c := command{statement: statement, call: call, start: words[0].start}
+	// After "time", which may be a program, an assignment may not be one.
+	c.noPrefix = s.pathReadonly || statement == s.timed && len(call.Assigns) == 0 ||
+		slices.ContainsFunc(call.Assigns, func(a *syntax.Assign) bool { return a.Name != nil && a.Name.Value == "PATH" })
+	if statement == s.timed && words[0].is("--") {
+		words = words[1:]
+	}
+	s.follow(c, words)
+}
+
+// follow splices the program that words begin with, looking through wrappers.
+func (s *script) follow(c command, words []word) {
+	if len(words) == 0 {
+		return
+	}
+	first := words[0]
+	if !first.known {
+		s.followVariable(c, words)
+		return
+	}
+	name := baseName(first.text)
+	if name != first.text && (!strings.HasPrefix(first.text, "/") || !route.Runnable(first.text)) {
+		return // the project's own program, or an error for the shell to report
+	}
+	function := !c.external && s.functions[first.text]
+	if slices.Contains(rules.Twins(), name) {
+		s.routeToTwin(c, first, function)
+	}
+	switch w, wraps := wrapperNamed(name); {
+	case function:
+	case !c.external && s.builtin(c, words):
+	case name == "find":
+		s.followFind(c, words)
+	case name == "busybox" && len(words) > 1:
+		if words[1].is(rules.Twins()...) {
+			s.routed = true
+			s.throughHelper(c, first)
+		} else if words[1].is("sh", "ash") {
+			s.nestedShell(c, first, words[1:], busybox)
+		}
+	case wraps:
+		s.follow(w.unwrap(c, words[1:]))
+	case dialectOf(name) != foreign && len(route.Installed([]string{name})) > 0:
+		s.nestedShell(c, first, words, dialectOf(name))
+	}
+}
+
+// followVariable knows $SHELL, and variables that the script sets to a program's path.
+func (s *script) followVariable(c command, words []word) {
+	name := words[0].variable()
+	if program, assigned := s.programs[name]; assigned {
+		if strings.HasPrefix(program, "/") && slices.Contains(rules.Twins(), baseName(program)) && route.Runnable(program) {
+			s.routed = true
+			s.throughHelper(c, words[0])
+		}
+	} else if name == "SHELL" || name == "BASH" {
+		s.nestedShell(c, words[0], words, bash)
+	}
+}
+
+// routeToTwin prefers a prefix assignment, after which a function or alias of
+// the user's still wins.
+func (s *script) routeToTwin(c command, program word, function bool) {
+	name, twins := baseName(program.text), s.twins
+	if name == program.text && !slices.Contains(twins.Names, name) && s.shell.dialect != busybox {
+		// Unless PATH changes it is not installed, and the shell should say so.
+		var err error
+		if !s.pathChanges {
+			return
+		}
+		if twins, err = s.widen(name); err != nil {
+			return
+		}
+	}
+	s.routed = true
+	// Some builds of BusyBox run their own applets whatever PATH says.
+	if name == program.text && !c.noPrefix && s.shell.dialect != busybox {
+		s.insert(c.start, run.OwnVariable+"="+name+" "+leadPath(twins.Path)+" ")
+	} else if !function {
+		s.throughHelper(c, program)
+	}
+}
+
+// throughHelper makes the helper run the program.
+func (s *script) throughHelper(c command, program word) {
+	text := quote(s.twins.Helper()) + " exec "
+	if c.defaultPath {
+		text += "-p "
+	}
+	if s.shell.dialect == busybox {
+		text += "-b " + quote(s.shell.path) + " "
+	}
+	if c.lostEnv {
+		text += `-r "${` + run.RefVariable + `-}" `
+	}
+	if c.replaced == "" || !strings.Contains(text, c.replaced) {
+		s.insert(program.start, text)
+	}
+}
+
+// nestedShell has the helper rewrite a shell's -c text when that shell starts,
+// unless the text is known now and needs nothing.
+func (s *script) nestedShell(c command, program word, words []word, d dialect) {
+	args := make([]string, len(words))
+	for i, w := range words {
+		if args[i] = w.text; !w.known {
+			args[i] = ""
+		}
+	}
+	in := readArgv(args, d)
+	if in.inert || in.source != fromArgument && !in.login {
+		return
+	}
+	if in.source == fromArgument && words[in.at].known && !in.login {
+		inner := rewriter{shell: shell{dialect: d}, twins: s.twins, widen: s.widen, extglob: in.extglob, depth: s.depth}
+		edits, _ := inner.edits(args[in.at])
+		s.routed, s.background = s.routed || inner.routed, s.background || inner.background
+		if len(edits) == 0 && inner.limit == nil {
+			return
+		}
+	} else {
+		s.background = true // for all we know
+	}
+	s.throughHelper(c, program)
+}

@@ -1,0 +1,68 @@
+package interp
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// facts is what a script says anywhere in its text that bears on how a command is found.
+type facts struct {
+	functions map[string]bool
+	// programs holds, for each variable that is assigned, the first word of its
+	// value, or "" if that is not always the same.
+	programs     map[string]string
+	pathChanges  bool
+	pathReadonly bool
+}
+
+func (s *script) learn(node syntax.Node) bool {
+	if s.functions == nil {
+		s.functions, s.programs = map[string]bool{}, map[string]string{}
+	}
+	switch node := node.(type) {
+	case *syntax.FuncDecl:
+		if node.Name != nil {
+			s.functions[node.Name.Value] = true
+		}
+	case *syntax.Assign:
+		s.learnAssignment(node)
+	case *syntax.DeclClause:
+		if node.Variant.Value != "export" {
+			s.learnReadonly(node)
+		}
+	case *syntax.CallExpr:
+		if len(node.Args) == 0 {
+			break
+		}
+		first := s.word(node.Args[0])
+		s.pathChanges = s.pathChanges || first.is(".", "source", "export")
+		if first.is("readonly") {
+			s.learnReadonly(node)
+		}
+	}
+	return true
+}
+
+func (s *script) learnAssignment(assign *syntax.Assign) {
+	if assign.Name == nil || assign.Value == nil {
+		return
+	}
+	name, value := assign.Name.Value, s.word(assign.Value)
+	s.pathChanges = s.pathChanges || name == "PATH"
+	program, _, _ := strings.Cut(value.text, " ")
+	if before, seen := s.programs[name]; !value.known || seen && before != program {
+		program = ""
+	}
+	s.programs[name] = program
+}
+
+func (s *script) learnReadonly(command syntax.Node) {
+	start, end := int(command.Pos().Offset()), int(command.End().Offset())
+	if start <= end && end <= len(s.text) && slices.ContainsFunc(strings.Fields(s.text[start:end]), func(field string) bool {
+		return field == "PATH" || strings.HasPrefix(field, "PATH=")
+	}) {
+		s.pathReadonly = true
+	}
+}

@@ -1,0 +1,103 @@
+package interp
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"safeswap/internal/note"
+	"safeswap/internal/proc"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+	"safeswap/internal/twin"
+)
+
+// Helper does the jobs that spliced text and the shim give this binary. Its
+// arguments live on in snapshots of shell functions, so they never change
+// their meaning. It does not return.
+//
+//	exec [-p] [-b BUSYBOX] [-r RUN] PROGRAM ARG…   run a twin, or a shell with its text spliced
+//	eval SHELL                                     splice the script on standard input
+//	monitor RUN SHELL ARGV0 ARG…                   lead the session of a pty
+func Helper(args []string) {
+	switch {
+	case len(args) > 1 && args[0] == "exec":
+		helpExec(args[1:])
+	case len(args) == 2 && args[0] == "eval":
+		helpEval(shellAt(args[1]))
+	case len(args) > 3 && args[0] == "monitor":
+		monitor(args[1], args[2], args[3:])
+	}
+	note.Print(os.Stderr, route.HelperName+" is for safe-swap-sh's own use")
+	os.Exit(2)
+}
+
+func helpExec(args []string) {
+	searchPath, multicall := route.SearchPath(), ""
+	for ; len(args) > 1 && slices.Contains([]string{"-p", "-b", "-r"}, args[0]); args = args[1:] {
+		switch {
+		case args[0] == "-p":
+			searchPath = route.DefaultPath
+		case len(args) < 3:
+		case args[0] == "-b":
+			multicall, args = args[1], args[1:]
+		default:
+			setenv(run.RefVariable, args[1])
+			args = args[1:]
+		}
+	}
+	if strings.Contains(args[0], "/") && route.IsShim(args[0]) {
+		proc.NotStarted(proc.Exec(args[0], args)).Reproduce()
+	}
+	program := route.Find(args[0], searchPath)
+	if multicall != "" && prefersApplet(multicall, args[0]) {
+		program = multicall
+	}
+	if baseName(args[0]) == "busybox" && len(args) > 1 {
+		args = args[1:] // it picks the applet by argv[0]
+	}
+	if program == "" || dialectOf(baseName(args[0])) == foreign {
+		twin.Act(program, args)
+	}
+	l := newLaunch(shellAt(program), args)
+	outer, store := currentRun()
+	if !run.Off() && !l.inert {
+		l.protect(store)
+	}
+	l.replaceUs(outer)
+}
+
+// prefersApplet asks a BusyBox whether its shell runs name without PATH.
+func prefersApplet(busybox, name string) bool {
+	ask := exec.Cmd{Path: busybox, Args: []string{"sh", "-c", `command -v "$0"`, name}, Env: []string{"PATH=/dev/null"}}
+	return !strings.Contains(name, "/") && ask.Run() == nil
+}
+
+// currentRun returns the run, or nil if there is none, and the home store.
+func currentRun() (*run.Run, string) {
+	if outer, err := run.Join(); err == nil {
+		return outer, outer.Store
+	}
+	return nil, run.Load().Store
+}
+
+// helpEval fails without output, and the spliced text then runs the script as it is.
+func helpEval(sh shell) {
+	text, err := io.ReadAll(os.Stdin)
+	if err != nil || run.Off() {
+		os.Exit(1)
+	}
+	outer, store := currentRun()
+	r, err := newRewriter(sh, store)
+	if err != nil {
+		os.Exit(1)
+	}
+	spliced, _ := r.rewrite(string(text))
+	if r.limit != nil {
+		reporter(outer)(notRead(r.limit))
+	}
+	_, _ = os.Stdout.WriteString(spliced) // if the shell has gone, nobody is left to tell
+	os.Exit(0)
+}

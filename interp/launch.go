@@ -1,0 +1,139 @@
+package interp
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/route"
+)
+
+// launch is a real shell about to start.
+type launch struct {
+	shell shell
+	invocation
+	original, args []string
+
+	events []note.Event
+	// suitsPty says that a command goes to a twin, and that no job will outlive the shell.
+	suitsPty bool
+}
+
+func newLaunch(sh shell, args []string) *launch {
+	return &launch{shell: sh, invocation: readArgv(args, sh.dialect), original: args, args: args}
+}
+
+// command is what the history shows for the run.
+func (l *launch) command() string {
+	if l.source == fromArgument && l.at == len(l.original)-1 {
+		return l.original[l.at]
+	}
+	var words []string
+	for _, arg := range l.original[min(l.at, len(l.original)):] {
+		words = append(words, quote(arg))
+	}
+	if l.source == fromArgument {
+		return l.original[l.at] + " # " + strings.Join(words[1:], " ")
+	}
+	return strings.Join(words, " ")
+}
+
+// protect puts the twins on PATH and splices the command. Whatever goes wrong,
+// it leaves a shell that can be started.
+func (l *launch) protect(store string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			l.args = l.original
+			l.unswapped(fmt.Sprintf("internal error: %v", cause))
+		}
+	}()
+	r, err := newRewriter(l.shell, store)
+	if err != nil {
+		l.unswapped("no place for the twins: " + note.Cause(err))
+		return
+	}
+	if path := route.SearchPath(); !strings.HasPrefix(path, r.twins.Path+":") {
+		if _, set := os.LookupEnv("PATH"); !set {
+			path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" // what shells assume
+		}
+		setenv("PATH", r.twins.Path+":"+path)
+	}
+	if l.shell.dialect == foreign || l.restricted {
+		return
+	}
+	text, understood := "", false
+	if l.source == fromArgument {
+		r.extglob, r.pathChanges = l.extglob || strings.Contains(os.Getenv("BASHOPTS"), "extglob"), l.readsStartupFiles()
+		text, understood = r.rewrite(l.original[l.at])
+		l.suitsPty = r.routed && !r.background
+		if r.limit != nil {
+			l.events = append(l.events, notRead(r.limit))
+		}
+	}
+	if l.readsStartupFiles() && !l.assertOutsideText(r.twins, understood) {
+		text = assertPath(r.twins.Path) + "; " + text
+	}
+	if l.source == fromArgument {
+		l.args = slices.Clone(l.original)
+		l.args[l.at] = text
+	}
+}
+
+func (l *launch) unswapped(why string) {
+	l.events = append(l.events, note.Event{Kind: note.Unswapped, Why: why, What: note.Shorten(l.command(), 72)})
+}
+
+func notRead(why error) note.Event {
+	return note.Say("this script is " + why.Error() + ", so it was not parsed: only the twins on PATH protect it")
+}
+
+// readsStartupFiles reports whether something may reset PATH before line 1.
+func (l *launch) readsStartupFiles() bool {
+	if l.login || l.interactive || l.shell.dialect == zsh || l.source == fromStdin && isTerminal(0) {
+		return true
+	}
+	// bash takes a socket on stdin for a sign of sshd, and then reads .bashrc.
+	stdin, _ := fsx.Stat("/dev/stdin")
+	return l.shell.dialect == bash &&
+		(os.Getenv("BASH_ENV") != "" || os.Getenv("SSH_CLIENT") != "" || stdin.Type() == syscall.S_IFSOCK)
+}
+
+// assertOutsideText has the shell put the twins first again where there is no
+// text to add that to, or where bash would quote the addition in a syntax error.
+func (l *launch) assertOutsideText(twins route.Dir, understood bool) bool {
+	prompts := l.source == fromStdin && (l.interactive || isTerminal(0))
+	switch {
+	case understood:
+		return false
+	case prompts && l.shell.dialect == bash:
+		assertAtEachPrompt(twins)
+	case prompts && l.shell.dialect != zsh:
+		assertThroughStartup("ENV", twins)
+	case l.shell.dialect == bash && !l.posix && !l.interactive:
+		assertThroughStartup("BASH_ENV", twins)
+	default:
+		return false
+	}
+	return true
+}
+
+// start calls begin with the argv. Splices can push a long command past the
+// kernel's limit for one argument, and it then runs as it was written.
+func (l *launch) start(report func(note.Event), begin func(args []string) error) error {
+	for _, event := range l.events {
+		report(event)
+	}
+	l.events = nil
+	err := begin(l.args)
+	if errors.Is(err, syscall.E2BIG) && !slices.Equal(l.args, l.original) {
+		report(notRead(errors.New("too long to take its splices")))
+		l.args = l.original
+		err = begin(l.args)
+	}
+	return err
+}

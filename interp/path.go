@@ -1,0 +1,62 @@
+package interp
+
+import (
+	"os"
+	"strings"
+
+	"safeswap/internal/route"
+	"safeswap/rules"
+)
+
+// startupVariable carries the user's own BASH_ENV or ENV while ours stands in.
+const startupVariable = "SAFE_SWAP_STARTUP"
+
+func leadPath(dir string) string {
+	return "PATH=" + quote(dir) + ":${PATH:-" + route.DefaultPath + "}"
+}
+
+// assertPath is a command that puts dir first on PATH unless it is.
+func assertPath(dir string) string {
+	return "case ${PATH-} in (" + quote(dir) + ":*) ;; (*) " + leadPath(dir) + ";; esac"
+}
+
+// assertPathKeepingStatus leaves $? as it was. The "&& :" keeps that status
+// from setting off errexit or an ERR trap a second time.
+func assertPathKeepingStatus(dir string) string {
+	return `eval "` + escapeForDoubleQuotes(assertPath(dir)) + `; case $? in (0) ;; (*) (exit $?) && :;; esac" && :`
+}
+
+// startupFile is read through BASH_ENV or ENV, after the profile. It gives the
+// variable back, and reads the user's own file.
+func startupFile(dir string) string {
+	const giveBack = `VAR=) unset VAR ` + startupVariable + `;;
+VAR=*) VAR=${` + startupVariable + `#*=}; unset ` + startupVariable + `; eval "[ ! -r \"$VAR\" ] || . \"$VAR\"";;
+`
+	return "case ${" + startupVariable + "-} in\n" + strings.ReplaceAll(giveBack, "VAR", "BASH_ENV") +
+		strings.ReplaceAll(giveBack, "VAR", "ENV") + "esac\n" + assertPath(dir) + "\n"
+}
+
+func assertThroughStartup(variable string, twins route.Dir) {
+	// The shell expands the variable's value.
+	if ours := escapeForDoubleQuotes(twins.Startup()); os.Getenv(variable) != ours {
+		setenv(startupVariable, variable+"="+os.Getenv(variable))
+		setenv(variable, ours)
+	}
+}
+
+func assertAtEachPrompt(twins route.Dir) {
+	if ours, theirs := assertPathKeepingStatus(twins.Path), os.Getenv("PROMPT_COMMAND"); !strings.Contains(theirs, ours) {
+		setenv("PROMPT_COMMAND", strings.TrimSuffix(ours+"\n"+theirs, "\n"))
+	}
+}
+
+// setenv cannot fail: the names are ours, and no value holds a NUL.
+func setenv(name, value string) { _ = os.Setenv(name, value) }
+
+// newRewriter lays out the twins for the programs that are installed.
+func newRewriter(sh shell, store string) (*rewriter, error) {
+	twins, err := route.Twins(route.Installed(rules.Twins()), store, startupFile)
+	return &rewriter{shell: sh, twins: twins, widen: func(name string) (route.Dir, error) {
+		return route.Twins(append([]string{name}, twins.Names...), store, startupFile)
+	}}, err
+}

@@ -1,0 +1,82 @@
+package interp
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"safeswap/internal/config"
+	"safeswap/internal/proc"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+)
+
+func isTerminal(fd int) bool { return term.IsTerminal(fd) }
+
+// ownsTerminal reports whether descriptors 0 to 2 are one terminal, with us in its foreground.
+func ownsTerminal() bool {
+	var first, other unix.Stat_t
+	if !proc.InForeground() || unix.Fstat(0, &first) != nil {
+		return false
+	}
+	for fd := 1; fd <= 2; fd++ {
+		if !isTerminal(fd) || unix.Fstat(fd, &other) != nil || other.Rdev != first.Rdev {
+			return false
+		}
+	}
+	return true
+}
+
+// openPty returns nil if the shell is to inherit our descriptors, which is
+// also right where no pty can be had.
+func (l *launch) openPty(mode string) *relay {
+	if mode == config.PtyNever || mode == config.PtyAuto && (!l.suitsPty || !ownsTerminal()) {
+		return nil
+	}
+	master, slave, err := pty.Open()
+	if err != nil {
+		return nil
+	}
+	return newRelay(master, slave)
+}
+
+// underPty reports false if nothing was started.
+func (l *launch) underPty(t *relay, r *run.Run) (proc.Ending, bool) {
+	t.filter = markerFilter{start: []byte(r.MarkerStart()), take: r.Take}
+	var child *proc.Child
+	err := l.start(r.Report, func(args []string) (err error) {
+		child, err = proc.Start(proc.Spec{
+			Path: route.Self(), Args: append([]string{route.HelperName, "monitor", r.Ref(), l.shell.path}, args...),
+			Terminal: t.slave, Suspend: t.suspend,
+		})
+		return err
+	})
+	_ = t.slave.Close()
+	if err != nil {
+		_ = t.master.Close() // twins then fall back on the run's file
+		return proc.Ending{}, false
+	}
+	t.start()
+	ending := child.Wait()
+	r.Stop()
+	t.finish()
+	return ending, true
+}
+
+// monitor stands between the shim and the shell as the leader of the pty's
+// session. Were the shell the leader, its group would be an orphan, and the
+// kernel would not let Ctrl-Z stop it.
+func monitor(ref, path string, args []string) {
+	setenv(run.RefVariable, run.InSession(ref, session()))
+	child, err := proc.Start(proc.Spec{
+		Path: path, Args: args, Foreground: true, Signalling: true,
+		Suspend: func(syscall.Signal) { proc.Suspend(os.Getpid(), syscall.SIGSTOP) },
+	})
+	if err != nil {
+		(&launch{shell: shell{path: path}}).failed(err).Reproduce()
+	}
+	child.Wait().Reproduce()
+}

@@ -1,0 +1,160 @@
+package interp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"safeswap/internal/route"
+)
+
+// edit inserts text at an offset. Nothing is ever removed or reprinted, and
+// text holds no newline, so the shell's messages and line numbers stay right.
+type edit struct {
+	offset int
+	text   string
+}
+
+func apply(text string, edits []edit) string {
+	var out strings.Builder
+	done := 0
+	for _, e := range edits {
+		out.WriteString(text[done:e.offset])
+		out.WriteString(e.text)
+		done = e.offset
+	}
+	return out.String() + text[done:]
+}
+
+// rewriter routes the commands of one script, and of the scripts inside it, to twins.
+type rewriter struct {
+	shell   shell
+	twins   route.Dir
+	extglob bool
+	// widen returns a directory that also has a twin for name.
+	widen func(name string) (route.Dir, error)
+
+	facts
+	depth int
+
+	routed     bool  // some command goes to a twin
+	background bool  // a job may outlive the shell
+	limit      error // some text was past a limit, and was not read
+}
+
+// script is one text that is being rewritten.
+type script struct {
+	*rewriter
+	text  string
+	edits []edit
+	timed *syntax.Stmt // the statement right after the word "time"
+}
+
+// rewrite returns text with its splices, and reports whether all of it was understood.
+func (r *rewriter) rewrite(text string) (string, bool) {
+	edits, whole := r.edits(text)
+	return apply(text, edits), whole
+}
+
+func (r *rewriter) edits(text string) (edits []edit, whole bool) {
+	if r.depth >= maxEvalDepth {
+		r.limit = errTooDeep
+		return nil, false
+	}
+	r.depth++
+	defer func() { r.depth-- }()
+	parsed, err := parse(text, r.shell.dialect, r.extglob)
+	r.limit = cmp.Or(r.limit, err)
+	r.background = r.background || !parsed.whole
+	s := &script{rewriter: r, text: text}
+	file := &syntax.File{Stmts: parsed.statements}
+	syntax.Walk(file, s.learn)
+	syntax.Walk(file, s.visit)
+	slices.SortStableFunc(s.edits, func(a, b edit) int { return a.offset - b.offset })
+	// The parser's offsets are not always right, and a broken command is worse than a missed one.
+	if len(s.edits) > 0 && parsed.whole {
+		if _, stop, _ := parseMasked(mask(apply(text, s.edits)), r.shell.dialect, true); stop >= 0 {
+			return nil, false
+		}
+	}
+	return s.edits, parsed.whole
+}
+
+func (s *script) visit(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.Stmt:
+		s.background = s.background || node.Background || node.Coprocess || node.Disown
+		if call, ok := node.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			s.call(node, call)
+		}
+	case *syntax.TimeClause:
+		s.timed = node.Stmt
+	case *syntax.CoprocClause:
+		s.background = true
+		return false // the parser guesses where its name ends
+	case *syntax.CmdSubst:
+		if node.Backquotes {
+			s.backquoted(int(node.Left.Offset()) + 1)
+			return false
+		}
+	}
+	return true
+}
+
+// backquoted splices text between backquotes, if they change nothing in it.
+func (s *script) backquoted(start int) {
+	if start > len(s.text) || s.text[start-1] != '`' {
+		return
+	}
+	inner, _, closed := strings.Cut(s.text[start:], "`")
+	escapes := []string{`\\`, `\$`, `\"`, "\\\n", "\\`"}
+	if !closed || slices.ContainsFunc(escapes, func(escape string) bool { return strings.Contains(inner+"`", escape) }) {
+		return
+	}
+	edits, _ := s.rewriter.edits(inner)
+	if !slices.ContainsFunc(edits, func(e edit) bool { return strings.ContainsAny(e.text, "\\`") }) {
+		for _, e := range edits {
+			s.insert(start+e.offset, e.text)
+		}
+	}
+}
+
+func (s *script) insert(offset int, text string) { s.edits = append(s.edits, edit{offset, text}) }
+
+// word is a word of the script.
+type word struct {
+	literal
+	node       *syntax.Word
+	known      bool // it is literal
+	start, end int
+}
+
+func (s *script) word(node *syntax.Word) word {
+	w := word{node: node, start: int(node.Pos().Offset()), end: int(node.End().Offset())}
+	if w.start > w.end || w.end > len(s.text) {
+		return word{node: node}
+	}
+	w.literal, w.known = readLiteral(s.text[w.start:w.end], w.start)
+	return w
+}
+
+// is reports whether the word is literally one of texts.
+func (w word) is(texts ...string) bool { return w.known && slices.Contains(texts, w.text) }
+
+// variable returns the name in a word such as $NAME or "${NAME}", or "".
+func (w word) variable() string {
+	parts := w.node.Parts
+	if quoted, ok := parts[0].(*syntax.DblQuoted); ok && len(parts) == 1 {
+		parts = quoted.Parts
+	}
+	if len(parts) != 1 {
+		return ""
+	}
+	p, ok := parts[0].(*syntax.ParamExp)
+	if !ok || p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil {
+		return ""
+	}
+	return p.Param.Value
+}
