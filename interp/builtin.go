@@ -92,9 +92,13 @@ func (s *script) evalLater(c command, args []word) {
 		for _, w := range args {
 			subject = append(subject, s.text[w.start:w.end])
 		}
-		s.insert(c.firstOffset(), "case "+strings.Join(subject, "' '")+" in ("+worthReading()+") ")
+		opening, closing := "case ", "esac"
+		if s.shell.dialect == zsh { // which otherwise exits with 0 when the word fails to expand
+			opening, closing = "{ case ", "esac; }"+zshAlways
+		}
+		s.insert(c.firstOffset(), opening+strings.Join(subject, "' '")+" in ("+worthReading()+") ")
 		s.insert(first.start, before)
-		s.insert(last.end, after+";; (*) "+whole+";; esac")
+		s.insert(last.end, after+";; (*) "+whole+";; "+closing)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // facts is what a script says anywhere in its text that bears on how a command is found.
 type facts struct {
-	functions map[string]bool
+	functions map[string]bool // and aliases
 	// programs holds, for each variable that is assigned, the first word of its
 	// value, or "" if that is not always the same.
 	programs     map[string]string
@@ -40,6 +40,12 @@ func (s *script) learn(node syntax.Node) bool {
 		s.pathChanges = s.pathChanges || first.is(".", "source", "export")
 		if first.is("readonly") {
 			s.learnReadonly(node)
+		}
+		if first.is("alias") {
+			for _, definition := range node.Args[1:] {
+				name, _, _ := strings.Cut(s.word(definition).text, "=")
+				s.functions[name] = true
+			}
 		}
 	}
 	return true

@@ -71,10 +71,13 @@ func parse(text string, d dialect, extglob bool) (tree, error) {
 	return tree{}, nil
 }
 
+// zshAlways ends one of our splices. The parser does not know it.
+const zshAlways = " always { }"
+
 // mask replaces bytes that are ordinary to a shell but not to the parser.
 // Offsets stay as they are, and words are always read from the original.
 func mask(text string) []byte {
-	source := []byte(text)
+	source := []byte(strings.ReplaceAll(text, zshAlways, strings.Repeat(" ", len(zshAlways))))
 	for i := 0; i < len(source); {
 		c, size := utf8.DecodeRune(source[i:])
 		if c == '\r' || c == utf8.RuneError && size == 1 {

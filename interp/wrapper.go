@@ -97,7 +97,7 @@ func (w wrapper) option(c *command, text string, value func(attached string) str
 		case strings.Contains(w.valued, letter):
 			w.effect(c, letter, value(text[i+1:]))
 			return true
-		case w.name == "xargs" && strings.Contains("eil", letter):
+		case w.name == "xargs" && strings.ContainsAny(letter, "eil"):
 			w.effect(c, letter, text[i+1:])
 			return true
 		default:

@@ -19,7 +19,7 @@ func (h *History) Extract(id, dir string, dryRun bool) ([]string, error) {
 		return nil, err
 	}
 	defer r.close()
-	sum, _ := r.summary()
+	sum := r.summary()
 	items := slices.DeleteFunc(r.pending(), func(i *item) bool { return i.how == howAbsent })
 	if len(items) == 0 {
 		return nil, fmt.Errorf("receipt %s holds no files: it is %s", id, sum.State)

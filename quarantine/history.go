@@ -111,7 +111,7 @@ func (h *History) load(id string) (row, bool) {
 		return row{}, false
 	}
 	defer r.close()
-	sum, _ := r.summary()
+	sum := r.summary()
 	found := row{Receipt: sum, sizes: map[string]int64{}}
 	for _, m := range r.parts {
 		found.sizes[m.part.file.Name()] = m.size

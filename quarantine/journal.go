@@ -112,7 +112,7 @@ func (j *Journal) begin(s store, how, path string, fields []record.Field, act fu
 	}
 	st, p := &step{manifest: m, how: how, path: path}, m.part
 	err = p.locked(func() error {
-		if _, err := p.catchUp(); err != nil {
+		if err := p.catchUp(); err != nil {
 			return err
 		}
 		p.lastStep++

@@ -29,6 +29,7 @@ type part struct {
 
 	size     int64 // of the manifest after our last append
 	lastStep int64 // valid at that size
+	torn     bool  // at that size, it ends in the middle of a line
 }
 
 func openPart(s store, name string) (*part, error) {
@@ -130,32 +131,30 @@ func (p *part) append(records ...record.Record) error {
 // write appends under the caller's lock.
 func (p *part) write(records ...record.Record) error {
 	text := record.Lines(records...)
-	torn, err := p.catchUp()
-	if err != nil {
+	if err := p.catchUp(); err != nil {
 		return err
 	}
-	if torn {
+	if p.torn {
 		text = append([]byte("\n"), text...)
 	}
-	if _, err = p.file.Write(text); err != nil {
+	if _, err := p.file.Write(text); err != nil {
 		p.size = -1
 		return err
 	}
-	p.size += int64(len(text))
+	p.size, p.torn = p.size+int64(len(text)), false
 	return nil
 }
 
-// catchUp learns the last step's number from what others have appended, and
-// reports whether the manifest ends in the middle of a line.
-func (p *part) catchUp() (torn bool, err error) {
+// catchUp learns what others have appended.
+func (p *part) catchUp() error {
 	size, err := p.file.Seek(0, io.SeekEnd)
 	if err != nil || size == p.size {
-		return false, err
+		return err
 	}
 	for window := int64(4096); ; window *= 8 {
 		tail := make([]byte, min(window, size))
 		if _, err := p.file.ReadAt(tail, size-int64(len(tail))); err != nil {
-			return false, err
+			return err
 		}
 		found := false
 		// The window's first line may be the rest of one that began before it.
@@ -166,8 +165,8 @@ func (p *part) catchUp() (torn bool, err error) {
 			}
 		}
 		if found || window >= size {
-			p.size = size
-			return size > 0 && tail[len(tail)-1] != '\n', nil
+			p.size, p.torn = size, size > 0 && tail[len(tail)-1] != '\n'
+			return nil
 		}
 	}
 }

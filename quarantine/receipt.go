@@ -144,8 +144,8 @@ func (r *receipt) pending() []*item {
 	return slices.DeleteFunc(r.items(), func(i *item) bool { return i.back || i.manifest.purged })
 }
 
-// summary reports false for a receipt with nothing to tell.
-func (r *receipt) summary() (Receipt, bool) {
+// summary has no state for a receipt with nothing to tell.
+func (r *receipt) summary() Receipt {
 	first := r.parts[0]
 	sum := Receipt{
 		ID: r.id, Began: first.run.Time("time"), Dir: first.run.Get("dir"), Command: first.run.Get("command"),
@@ -181,5 +181,5 @@ func (r *receipt) summary() (Receipt, bool) {
 	case skipped:
 		sum.State = NotCovered
 	}
-	return sum, sum.State != ""
+	return sum
 }

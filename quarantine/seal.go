@@ -25,7 +25,7 @@ func Seal(home, id string, used []string) (Receipt, error) {
 	for _, m := range r.parts {
 		err = errors.Join(err, m.seal())
 	}
-	sum, _ := r.summary()
+	sum := r.summary()
 	r.close()
 	if home != "" && sum.Dir != "" {
 		drainAbove(home, sum.Dir)

@@ -53,7 +53,7 @@ func (h *History) Undo(id string, options UndoOptions) (UndoResult, error) {
 		return u.finished(), err
 	}
 
-	sum, _ := r.summary()
+	sum := r.summary()
 	u.result.Receipt = NewID(h.home)
 	u.journal = Begin(h.home, Run{ID: u.result.Receipt, Began: time.Now(), Dir: sum.Dir, Command: "--undo " + id})
 	u.journal.extra = record.Record{}.With("undoes", id).WithBool("redo", sum.Undoes != "" && !sum.Redo).Fields
@@ -80,7 +80,7 @@ type undoer struct {
 func (u *undoer) choose(options UndoOptions) ([]*item, error) {
 	items := u.receipt.pending()
 	if len(items) == 0 {
-		sum, _ := u.receipt.summary()
+		sum := u.receipt.summary()
 		return nil, fmt.Errorf("receipt %s holds nothing to bring back: it is %s", sum.ID, sum.State)
 	}
 	u.result.Conflicts = slices.DeleteFunc(u.receipt.conflicts(), func(c Conflict) bool { return c.Forceable && options.Force })

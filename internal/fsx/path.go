@@ -62,8 +62,11 @@ func (set PathSet) AddUpward(paths ...string) {
 // from dir. Links are followed in every component but the last, and ".." means
 // what it means to the kernel.
 func Locate(dir, word string) (string, error) {
-	if word == "" || dir == "" && !filepath.IsAbs(word) {
+	if word == "" {
 		return "", fs.ErrNotExist
+	}
+	if dir == "" && !filepath.IsAbs(word) {
+		return locateFromNowhere(word)
 	}
 	if !filepath.IsAbs(word) {
 		word = dir + "/" + word
@@ -80,6 +83,22 @@ func Locate(dir, word string) (string, error) {
 		return "", err
 	}
 	return filepath.Join(parent, name), nil
+}
+
+// locateFromNowhere is for a working directory that has been removed, from
+// which ".." still leads to files.
+func locateFromNowhere(word string) (string, error) {
+	here, err := os.Open(".")
+	if err != nil {
+		return "", err
+	}
+	defer here.Close()
+	parent, name := filepath.Split(strings.TrimRight(word, "/"))
+	if err := os.Chdir(parent); err != nil {
+		return "", err
+	}
+	dir, err := syscall.Getwd()
+	return filepath.Join(dir, name), errors.Join(err, here.Chdir())
 }
 
 // Real resolves the links in as much of the absolute path as exists.

@@ -50,7 +50,8 @@ type surveyor struct {
 
 // SurveyTree walks path on all processors. It follows no link.
 func SurveyTree(path string, options SurveyOptions) Survey {
-	s := &surveyor{SurveyOptions: options, euid: os.Geteuid(), spare: make(chan struct{}, runtime.GOMAXPROCS(0)-1)}
+	// More helpers than processors, because some only wait for their own helpers.
+	s := &surveyor{SurveyOptions: options, euid: os.Geteuid(), spare: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
 	s.left.Store(SurveyLimit)
 	parent, name := filepath.Split(path)
 	above, err := Stat(parent)
@@ -150,7 +151,7 @@ func (s *surveyor) directory(parent place, name string, info Info) {
 	}
 }
 
-// share does work on a spare processor, or else here.
+// share does work in a helper if one is free, or else here.
 func (s *surveyor) share(helpers *sync.WaitGroup, work func()) {
 	select {
 	case s.spare <- struct{}{}:

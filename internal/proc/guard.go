@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"safeswap/internal/fsx"
 )
@@ -48,8 +49,11 @@ func reap(pid int) {
 // letGo closes what we inherited. Everything of our own is close-on-exec.
 func letGo() {
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
-		_ = unix.Dup2(int(null.Fd()), 0)
-		_ = unix.Dup2(int(null.Fd()), 1)
+		for fd := range 2 {
+			if !term.IsTerminal(fd) { // which has no other end that waits
+				_ = unix.Dup2(int(null.Fd()), fd)
+			}
+		}
 		_ = null.Close()
 	}
 	names, _ := fsx.Names("/dev/fd/.")

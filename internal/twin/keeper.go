@@ -32,6 +32,18 @@ func (k *keeper) add(path string, step *quarantine.Step, err error) {
 	maps.Copy(k.missed, step.Missed())
 }
 
+// checkReach notices a file that a relative path leads to and no absolute one
+// does, as below a directory that the user cannot search.
+func (k *keeper) checkReach(word string) {
+	path, err := fsx.Locate(k.dir, word)
+	if err == nil {
+		_, err = fsx.Lstat(path)
+	}
+	if err != nil && fsx.Exists(word) {
+		k.missed[word] = err
+	}
+}
+
 // whyMissed explains the paths that were not kept, or returns "".
 func (k *keeper) whyMissed() string {
 	if len(k.missed) == 0 {

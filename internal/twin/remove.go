@@ -124,6 +124,9 @@ func (r *remover) keep(word string) (left []string) {
 	if len(targets) == 0 && r.plan.Silent && r.plan.Force && r.missing(word) {
 		return nil
 	}
+	if len(targets) == 0 && r.keeping {
+		r.checkReach(word)
+	}
 	for _, target := range targets {
 		if !r.keeping || r.run.Skips(target.Path) || r.covered.Covers(target.Path) {
 			continue

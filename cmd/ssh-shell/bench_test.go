@@ -1,0 +1,52 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	. "safeswap/internal/testenv"
+)
+
+// measured runs a command under GNU time, and returns how long it took and the
+// peak memory of its largest process, in MB.
+func measured(w *World, args ...string) (time.Duration, float64) {
+	report := w.Env["TMPDIR"] + "/memory"
+	began := time.Now()
+	r := w.Run(append([]string{Need(w.T, "time"), "-f", "%M", "-o", report}, args...)...)
+	took := time.Since(began)
+	text, _ := os.ReadFile(report)
+	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	if err != nil || r.Status != 0 {
+		w.T.Fatalf("%q: %v, %+v", args, err, r)
+	}
+	return took, kilobytes * 1024 / 1e6
+}
+
+// makeFiles makes dirs directories of files small files each, and syncs them.
+func makeFiles(w *World, top string, dirs, files int) {
+	w.Sh(`perl -e 'my ($top, $dirs, $files) = @ARGV; mkdir $top; for my $d (1..$dirs) { mkdir "$top/$d";
+		for my $n (1..$files) { open my $f, ">", "$top/$d/$n" or die; print $f "$d $n\n" x 20 } }' ` +
+		top + " " + strconv.Itoa(dirs) + " " + strconv.Itoa(files) + "; sync")
+}
+
+func BenchmarkRemoveLargeTree(b *testing.B) {
+	w := New(b)
+	w.Sh(`touch warm; "$SHIM" -c 'rm warm'; "$SHIM" --undo last`)
+	var direct, removal, undo time.Duration
+	var peak float64
+	for b.Loop() {
+		makeFiles(w, "tree", 1000, 100)
+		removed, removalMemory := measured(w, Binary, "-c", "rm -rf tree")
+		undone, undoMemory := measured(w, Binary, "--undo", "last")
+		erased, _ := measured(w, "bash", "-c", "rm -rf tree")
+		direct, removal, undo, peak = direct+erased, removal+removed, undo+undone, max(peak, removalMemory, undoMemory)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(direct.Milliseconds())/float64(b.N), "real-ms")
+	b.ReportMetric(float64(direct)/float64(removal), "rm-times-faster")
+	b.ReportMetric(float64(direct)/float64(undo), "undo-times-faster")
+	b.ReportMetric(peak, "peak-MB")
+}

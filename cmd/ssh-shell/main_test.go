@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	. "safeswap/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(Main(m)) }
+
+// compareAll runs each case in each of the shells.
+func compareAll(t *testing.T, cases []Case, shells ...string) {
+	for _, shell := range shells {
+		for _, c := range cases {
+			t.Run(shell+"/"+c.Name, func(t *testing.T) {
+				t.Parallel()
+				c.Shell = shell
+				New(t).Compare(c)
+			})
+		}
+	}
+}
+
+// project returns a world with the usual files.
+func project(t *testing.T) *World {
+	t.Parallel()
+	w := New(t)
+	w.Sh(Files)
+	return w
+}

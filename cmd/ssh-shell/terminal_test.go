@@ -1,0 +1,256 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/creack/pty"
+
+	. "safeswap/internal/testenv"
+)
+
+// terminal is a person at an interactive bash.
+type terminal struct {
+	*World
+	master *os.File
+	mu     sync.Mutex
+	screen string
+	read   int
+}
+
+func newTerminal(t *testing.T) *terminal {
+	u := &terminal{World: project(t)}
+	u.Env["PS1"] = "PROMPT> "
+	cmd := u.Command(Need(t, "bash"), "--norc", "--noediting", "-i")
+	master, slave, err := pty.Open()
+	Must(t, err)
+	Must(t, pty.Setsize(master, &pty.Winsize{Rows: 30, Cols: 100}))
+	if who := cmd.SysProcAttr.Credential; who != nil {
+		Must(t, slave.Chown(int(who.Uid), int(who.Gid)))
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
+	Must(t, cmd.Start())
+	Must(t, slave.Close())
+	u.master = master
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the screen: %q", u.all())
+		}
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		_ = master.Close()
+	})
+	go func() {
+		buffer := make([]byte, 4096)
+		for n, _ := master.Read(buffer); n > 0; n, _ = master.Read(buffer) {
+			u.mu.Lock()
+			u.screen += string(buffer[:n])
+			u.mu.Unlock()
+		}
+	}()
+	u.expect("PROMPT> ")
+	return u
+}
+
+func (u *terminal) all() string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.screen
+}
+
+func (u *terminal) press(keys string) {
+	_, err := u.master.WriteString(keys)
+	Must(u.T, err)
+}
+
+// enter types a line, and passes over its echo.
+func (u *terminal) enter(line string) {
+	u.press(line + "\r")
+	u.expect(line + "\r\n")
+}
+
+// expect returns what appears up to and including text.
+func (u *terminal) expect(text string) string {
+	u.T.Helper()
+	Eventually(u.T, text, func() bool { return strings.Contains(u.all()[u.read:], text) })
+	before, _, _ := strings.Cut(u.all()[u.read:], text)
+	u.read += len(before + text)
+	return before + text
+}
+
+func (u *terminal) command(line string) string {
+	u.T.Helper()
+	u.enter(line)
+	return strings.TrimSuffix(u.expect("PROMPT> "), "PROMPT> ")
+}
+
+func TestOnlyARewrittenCommandGetsAPty(t *testing.T) {
+	u := newTerminal(t)
+	own := u.command("tty")
+	for command, same := range map[string]bool{"tty": true, "tty; rm -f absent": false, "tty; rm -f absent & wait": true} {
+		if got := u.command(`$SHIM -c '` + command + `'`); (got == own) != same || !strings.HasPrefix(got, "/dev/") {
+			t.Errorf("%s: on %q, got %q", command, own, got)
+		}
+	}
+}
+
+func TestMarkersNeverShow(t *testing.T) {
+	u := newTerminal(t)
+	before, modes := u.State(FileTimes), u.command("stty -g")
+	got := u.command(`$SHIM -c 'printf a; rm -r out >/dev/null 2>&1; echo b; stty -echo; exit 3'; echo $?`)
+	if !regexp.MustCompile(`^ab\r\n\[safe-swap\] rm -r out: moved to quarantine \(2 files, 20 B\)\. Undo: \S+ --undo \w+\r\n3\r\n$`).MatchString(got) {
+		t.Errorf("got %q", got)
+	}
+	if after := u.command("stty -g"); after != modes {
+		t.Errorf("the terminal was %q, and is %q", modes, after)
+	}
+	u.Undo("last")
+	u.Expect(before, FileTimes)
+}
+
+func TestCtrlC(t *testing.T) {
+	u := newTerminal(t)
+	u.enter(`$SHIM -c 'rm a.txt; exec perl -e "print qq(ready\n); sleep 600"'`)
+	u.expect("ready")
+	u.press("\x03")
+	Contains(t, u.expect("PROMPT> "), "moved to quarantine")
+	Contains(t, u.command("echo $?"), "130")
+}
+
+func TestCtrlZ(t *testing.T) {
+	for name, prefix := range map[string]string{"pty": "rm a.txt", "no pty": ":"} {
+		t.Run(name, func(t *testing.T) {
+			u := newTerminal(t)
+			modes := u.command("stty -g")
+			u.enter(`$SHIM -c '` + prefix + `; echo ready; read -r line; echo "got $line"'`)
+			u.expect("ready")
+			u.press("\x1a")
+			Contains(t, u.expect("PROMPT> "), "Stopped")
+			if now := u.command("stty -g"); now != modes {
+				t.Errorf("the terminal was %q, and is %q", modes, now)
+			}
+			u.enter("fg")
+			u.expect("$line\"'\r\n")
+			u.press("text\r")
+			u.expect("got text")
+			u.expect("PROMPT> ")
+		})
+	}
+}
+
+func TestResizing(t *testing.T) {
+	u := newTerminal(t)
+	u.enter(`$SHIM -c 'rm a.txt; stty size; until [ "$(stty size)" = "40 120" ]; do sleep 0.02; done; echo resized'`)
+	u.expect("30 100")
+	Must(t, pty.Setsize(u.master, &pty.Winsize{Rows: 40, Cols: 120}))
+	u.expect("resized")
+}
+
+func TestPasswordPrompt(t *testing.T) {
+	u := newTerminal(t)
+	u.enter(`$SHIM -c 'rm a.txt; read -rsp "Password: " p </dev/tty; echo "length ${#p}"'`)
+	u.expect("Password: ")
+	u.press("hunter2\r")
+	if got := u.expect("length 7"); strings.Contains(got, "hunter2") {
+		t.Errorf("echoed: %q", got)
+	}
+}
+
+func TestEditorAndPager(t *testing.T) {
+	u := newTerminal(t)
+	Need(t, "vim")
+	Need(t, "less")
+	u.enter(`$SHIM -c 'rm a.txt; vim -u NONE -i NONE -n new; seq 100 | less'`)
+	u.expect("[New")
+	u.press("\x1a")
+	u.expect("Stopped")
+	u.expect("PROMPT> ")
+	u.enter("fg")
+	u.expect("~")
+	u.press("ityped\x1b:wq\r")
+	u.expect("29\r\n")
+	u.press("G")
+	u.expect("(END)")
+	u.press("q")
+	u.expect("moved to quarantine")
+	Contains(t, u.Sh("cat new"), "typed")
+}
+
+func TestTimeoutCanReadTheTerminal(t *testing.T) {
+	u := newTerminal(t)
+	u.enter(`$SHIM -c 'timeout 60 sed -n "s/^/got /p;q"'`)
+	u.press("text\r")
+	u.expect("got text")
+	u.expect("PROMPT> ")
+}
+
+func TestADaemonOutlivesThePty(t *testing.T) {
+	u := newTerminal(t)
+	u.Sh(`mkfifo go; echo '(read x <go; echo late) &' >start.sh`)
+	u.command(`$SHIM -c 'rm a.txt; sh start.sh'`)
+	u.enter("echo >go")
+	u.expect("late")
+}
+
+func TestInteractiveShellsHaveTheTwins(t *testing.T) {
+	for _, shell := range everyShell {
+		t.Run(shell, func(t *testing.T) {
+			u := newTerminal(t)
+			u.Sh(": >~/.zshrc")
+			u.enter("SAFE_SWAP_SHELL=" + Need(t, shell) + " $SHIM -l")
+			u.press("rm a.txt\rexit\r")
+			u.expect("moved to quarantine")
+			u.expect("\r\n")
+			Eventually(t, "the shell to end", func() bool { return strings.HasSuffix(u.all(), "PROMPT> ") })
+		})
+	}
+}
+
+func TestInteractiveCommandOnATerminal(t *testing.T) {
+	u := newTerminal(t)
+	Contains(t, u.command(`$SHIM -i -c 'rm a.txt; echo done'`), "done\r\n", "moved to quarantine")
+	if got := u.command(`$SHIM -i -c 'ls b.txt'`); got != "b.txt\r\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPtySetting(t *testing.T) {
+	u := newTerminal(t)
+	u.Configure(`pty = "always"`)
+	u.Stdin = "line\n"
+	r := u.Shim("-c", "[ -t 1 ] && cat; rm a.txt")
+	if u.ID(r); r.Stdout != "line\n" {
+		t.Errorf("%+v", r)
+	}
+	u.Configure(`pty = "never"`)
+	Contains(t, u.command("SAFE_SWAP_CONFIG="+u.Env["SAFE_SWAP_CONFIG"]+" $SHIM -c 'tty; rm b.txt'"), u.command("tty"), "moved")
+}
+
+func TestRmAsksOnATerminal(t *testing.T) {
+	u := newTerminal(t)
+	u.Sh("chmod 444 out/app")
+	before := u.State(FileTimes)
+	u.enter(`$SHIM -c 'rm -r out'`)
+	u.expect("write-protected")
+	u.press("n\r")
+	u.expect("1 file")
+	if got := u.Sh("ls out"); got != "app\n" {
+		t.Errorf("left %q", got)
+	}
+	u.Undo("last")
+	u.Expect(before, FileTimes)
+}
+
+func TestPurgeAsksOnATerminal(t *testing.T) {
+	u := newTerminal(t)
+	id := u.Keep("rm a.txt")
+	for _, turn := range [][2]string{{"n", "nothing was deleted"}, {"y", "Purged 1 receipt"}} {
+		u.enter("$SHIM --purge " + id)
+		u.expect("[y/N] ")
+		u.enter(turn[0])
+		Contains(t, u.expect("PROMPT> "), turn[1])
+	}
+}

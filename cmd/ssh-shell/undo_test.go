@@ -1,0 +1,262 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"safeswap/internal/fsx"
+	. "safeswap/internal/testenv"
+)
+
+func TestAConflictTouchesNothing(t *testing.T) {
+	for name, c := range map[string]struct{ command, later string }{
+		"new file":        {"rm -r a.txt out", "echo new >a.txt"},
+		"edit":            {"rm -r a.txt out; mkdir out; echo one >out/f", "echo two >>out/f"},
+		"edit in a large": {"rm -r a.txt out; mkdir out; cd out; seq 1500 | xargs touch", "sleep 0.02; echo two >>out/700"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := project(t)
+			start := w.State(FileTimes)
+			id := w.Keep(c.command)
+			w.Sh(c.later)
+			later := w.State(FileTimes)
+			r := w.Shim("--undo", id)
+			Contains(t, r.Notes+r.Stderr, "nothing was touched", "1 conflict", "--force", "--skip-conflicts", "--to")
+			if w.Expect(later, FileTimes); r.Status != 1 {
+				t.Errorf("%+v", r)
+			}
+			redo := w.ID(w.Undo(id, "--force"))
+			w.Expect(start, FileTimes)
+			w.Undo(redo)
+			w.Expect(later, FileTimes)
+		})
+	}
+}
+
+func TestRedoRemovesAgainAndLastGoesBack(t *testing.T) {
+	w := project(t)
+	start := w.State(FileTimes)
+	w.Keep("rm a.txt")
+	middle := w.State(FileTimes)
+	id := w.Keep("rm -r out")
+	end := w.State(FileTimes)
+	redo := w.ID(w.Undo("last"))
+	w.Expect(middle, FileTimes)
+	again := w.Shim("--undo", id)
+	Contains(t, again.Notes+again.Stderr, "already undone", redo)
+	w.Undo(redo)
+	w.Expect(end, FileTimes)
+	w.Undo("last")
+	w.Undo("last")
+	w.Expect(start, FileTimes)
+	Contains(t, w.Shim("--undo", "last").Notes, "nothing to undo")
+}
+
+func TestSkippedConflictsStayInTheReceipt(t *testing.T) {
+	w := project(t)
+	start := w.State(FileTimes)
+	id := w.Keep("rm -r a.txt out")
+	w.Sh("echo new >a.txt")
+	Contains(t, w.Undo(id, "--skip-conflicts").Notes, "skipped 1 conflict")
+	Contains(t, w.Sh("cat a.txt out/app; rm a.txt"), "new\nout/app")
+	w.Undo(id)
+	w.Expect(start, FileTimes)
+}
+
+func TestDryRunAndCopyLeaveTheReceipt(t *testing.T) {
+	w := project(t)
+	start := w.State(FileTimes)
+	id := w.Keep("rm src/main.c; echo newer >src/main.c; rm -r src ~/Documents")
+	after := w.State(FileTimes)
+	Contains(t, w.Undo(id, "--dry-run").Stdout, "would restore src\n", "would restore ~/Documents\n")
+	w.Undo(id, "--to", w.Env["TMPDIR"]+"/copy")
+	w.Expect(after, FileTimes)
+	Contains(t, w.Sh(`cd "$TMPDIR/copy"; cat src/main.c src/lib/util.c ".$HOME/Documents/thesis"`), "src/main.c\nsrc/lib/util.c\nthesis")
+	Contains(t, w.Shim("--undo", id, "--to", w.Env["TMPDIR"]+"/copy").Notes, "already exists")
+	w.Undo(id)
+	w.Expect(start, FileTimes)
+}
+
+func TestUndoDoesNotWriteThroughALink(t *testing.T) {
+	w := project(t)
+	id := w.Keep("rm out/app")
+	w.Sh("mv out old; ln -s src out")
+	before := w.State(FileTimes)
+	Contains(t, w.Shim("--undo", id, "--force").Stderr, "has become a link")
+	w.Expect(before, FileTimes)
+}
+
+func TestUndoMakesMissingParents(t *testing.T) {
+	w := project(t)
+	id := w.Keep("rm out/obj/x.o")
+	w.Sh("rm -r out")
+	without := w.State(FileTimes)
+	redo := w.ID(w.Undo(id))
+	Contains(t, w.Sh("cat out/obj/x.o"), "x.o")
+	w.Undo(redo)
+	w.Expect(without, FileTimes)
+}
+
+func TestUndoSaysWhenAKeptFileChanged(t *testing.T) {
+	w := project(t)
+	w.Sh("ln a.txt other")
+	id := w.Keep("rm a.txt")
+	w.Sh("echo more >>other")
+	Contains(t, w.Undo(id).Stdout, "a.txt changed while it was kept")
+}
+
+func TestIDs(t *testing.T) {
+	w := project(t)
+	one, two := w.Keep("rm a.txt"), w.Keep("rm b.txt")
+	w.Sh("cd ~/.safe-swap/trash; mv " + one + " abc1; mv " + two + " abc2")
+	for word, complaint := range map[string]string{"abc": "is the start of 2 ids", "zzz": "no receipt zzz", "../x": "no receipt"} {
+		r := w.Shim("--undo", word)
+		Contains(t, r.Notes+r.Stderr, complaint, "abc1", "abc2")
+		if r.Status != 1 {
+			t.Errorf("%+v", r)
+		}
+	}
+	three := w.Keep("rm .env")
+	w.Undo(strings.ToUpper(three[:6]))
+}
+
+func TestWrongUsage(t *testing.T) {
+	w := project(t)
+	for _, args := range [][]string{
+		{"--undo"}, {"--undo", ""}, {"--undo", "last", "--bogus"}, {"--list", "x"}, {"--purge"}, {"--purge", "--older", "7"}, {"--put"},
+	} {
+		if r := w.Shim(args...); r.Status != 2 || !strings.Contains(r.Stderr, "--help") {
+			t.Errorf("%q: %+v", args, r)
+		}
+	}
+	Contains(t, w.Shim("--help").Stdout, "--undo ID|last")
+	Contains(t, w.Shim("--version").Stdout, "safe-swap-sh 0.")
+}
+
+type listed struct {
+	ID, State, Dir, Command string
+	Files, Bytes            int
+}
+
+func list(w *World, args ...string) (receipts []listed) {
+	w.T.Helper()
+	r := w.Shim(append([]string{"--list", "--json"}, args...)...)
+	if r.Status != 0 || r.Stderr+r.Notes != "" {
+		w.T.Fatalf("%+v", r)
+	}
+	for line := range strings.Lines(r.Stdout) {
+		var receipt listed
+		Must(w.T, json.Unmarshal([]byte(line), &receipt))
+		receipts = append(receipts, receipt)
+	}
+	return receipts
+}
+
+func TestListShowsTheLastTen(t *testing.T) {
+	w := project(t)
+	w.Sh(`for i in $(seq 12); do touch $i; "$SHIM" -c "rm $i"; done`)
+	id := w.Keep("rm -r out")
+	got := list(w)
+	if want := (listed{id, "applied", w.Project, "rm -r out", 2, 20}); len(got) != 10 || got[0] != want || got[1].Command != "rm 12" {
+		t.Errorf("%+v", got)
+	}
+	if n := len(list(w, "--all")); n != 13 {
+		t.Errorf("%d receipts", n)
+	}
+	Contains(t, w.Shim("--list").Stdout, id, "~/project", "--list --all")
+}
+
+func TestTheDatabaseNeverCostsAnAnswer(t *testing.T) {
+	lock := func(name string) func(*World) {
+		return func(w *World) {
+			f, err := os.Open(filepath.Join(w.Store, name))
+			Must(w.T, err)
+			Must(w.T, fsx.Flock(f, syscall.LOCK_EX))
+			w.T.Cleanup(func() { _ = f.Close() })
+		}
+	}
+	script := func(text string) func(*World) { return func(w *World) { w.Sh("cd ~/.safe-swap; " + text) } }
+	for name, harm := range map[string]func(*World){
+		"deleted":          script("rm -r db"),
+		"garbage":          script("for f in db/* db/000099.sst; do head -c 5000 /dev/urandom >$f; done"),
+		"flipped":          script("for f in db/*.sst; do printf XXXXXXXX | dd of=$f bs=1 seek=40 conv=notrunc 2>/dev/null; done"),
+		"a file":           script("rm -r db; echo x >db"),
+		"unreadable":       script("chmod 000 db db.lock"),
+		"no list of added": script("rm added"),
+		"Badger's lock":    lock("db"),
+		"our lock":         lock("db.lock"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := project(t)
+			start := w.State(FileTimes)
+			first := w.Keep("rm a.txt")
+			if list(w); !fsx.Exists(w.Store + "/db/MANIFEST") {
+				t.Fatal("no database")
+			}
+			second := w.Keep("rm b.txt")
+			harm(w)
+			if got := list(w); len(got) != 2 || got[0].ID != second || got[1].ID != first {
+				t.Fatalf("%+v", got)
+			}
+			w.Undo("last")
+			w.Undo(first)
+			w.Expect(start, FileTimes)
+			if got := list(w); len(got) != 4 || got[2].State != "undone" || got[3].State != "undone" {
+				t.Fatalf("%+v", got)
+			}
+		})
+	}
+}
+
+func TestPurge(t *testing.T) {
+	w := project(t)
+	w.Sh("ln -s ~/Documents out/link")
+	old, recent := w.Keep("rm -r out"), w.Keep("rm a.txt")
+	w.Sh(`cd ~/.safe-swap/trash/` + old + `; chmod 500 1/obj; sed -i '2s/time=20../time=2001/' manifest`)
+	outside := w.State(FileTimes)
+	Contains(t, w.Shim("--purge", old).Notes, "would delete 1 receipt (3 files", "--yes")
+	Contains(t, w.Shim("-c", `"$SHIM" --purge --yes `+old).Notes, "ask the user")
+	if !fsx.Exists(w.Store + "/trash/" + old + "/1") {
+		t.Fatal("deleted too early")
+	}
+	Contains(t, w.Shim("--purge", "--older", "2 weeks", "--yes").Stdout, "Purged 1 receipt")
+	if names, _ := fsx.Names(w.Store + "/trash/" + old); len(names) != 1 {
+		t.Errorf("left %q", names)
+	}
+	w.Expect(outside, FileTimes)
+	Contains(t, w.Shim("--undo", old).Notes, "was purged")
+	w.Undo(recent)
+}
+
+func TestPut(t *testing.T) {
+	w := project(t)
+	w.Confine(w.Root)
+	before := w.State(FileTimes)
+	for _, bad := range []string{"absent", w.Home} {
+		if r := w.Shim("--put", "a.txt", bad); r.Status != 1 {
+			t.Errorf("%+v", r)
+		}
+	}
+	w.Expect(before, FileTimes)
+	id := w.ID(w.Shim("--put", "a.txt", "out"))
+	if fsx.Exists(w.Project + "/out") {
+		t.Error("out is still there")
+	}
+	w.Undo(id)
+	w.Expect(before, FileTimes)
+}
+
+func TestRecoveryByHand(t *testing.T) {
+	w := project(t)
+	before := w.State(FileTimes)
+	id := w.Keep("rm -r out")
+	Contains(t, w.Sh("cd ~/.safe-swap/trash/"+id+"; cat manifest; mv 1 ~/project/out"), "step n=1 how=entry path="+w.Project+"/out ")
+	w.Expect(before, FileTimes)
+	if info, _ := fsx.Lstat(w.Store + "/trash/" + id); info.Perm() != 0o700 {
+		t.Errorf("mode %o", info.Perm())
+	}
+}

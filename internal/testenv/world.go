@@ -1,0 +1,266 @@
+// Package testenv gives each test a throwaway home, store and project, and
+// runs the built binary there.
+package testenv
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"safeswap/internal/fsx"
+)
+
+// nobody runs the commands of tests that root starts: permissions mean nothing
+// to root, and a bug would mean too much.
+const nobody = 65534
+
+// Binary is the program under test, once Main has built it.
+var Binary string
+
+// Main builds the binary, with the race detector if the tests have it, and runs the tests.
+func Main(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "safe-swap-build-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	Binary = filepath.Join(fsx.Real(dir), "safe-swap-sh")
+	build := exec.Command("go", "build", "-o", Binary, "safeswap/cmd/ssh-shell")
+	if Raced() {
+		build.Args = slices.Insert(build.Args, 2, "-race")
+	} else {
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	if out, err := build.CombinedOutput(); errors.Join(err, os.Chmod(dir, 0o755)) != nil {
+		fmt.Fprintf(os.Stderr, "cannot build: %v\n%s", err, out)
+		return 1
+	}
+	return m.Run()
+}
+
+// Raced reports whether the tests run under the race detector.
+func Raced() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// Skip skips the test on a user's machine, and fails it in CI.
+func Skip(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+// Need returns the path of a program that the test cannot do without.
+func Need(t testing.TB, name string) string {
+	t.Helper()
+	for _, dir := range filepath.SplitList(systemPath) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path
+		}
+	}
+	Skip(t, name+" is not installed")
+	return ""
+}
+
+const systemPath = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin"
+
+// World is one test's surroundings.
+type World struct {
+	T testing.TB
+
+	Root, Home, Project, Store string
+	Env                        map[string]string
+	Stdin                      string
+	// Jail, if set, goes before each command. See Confine.
+	Jail []string
+}
+
+// New returns an empty world that is deleted when the test ends.
+func New(t testing.TB) *World {
+	t.Helper()
+	root, err := os.MkdirTemp("", "safe-swap-test-")
+	Must(t, err)
+	root = fsx.Real(root)
+	t.Cleanup(func() { Must(t, fsx.Erase(root)) })
+	w := &World{T: t, Root: root, Home: root + "/home", Project: root + "/home/project", Store: root + "/home/.safe-swap"}
+	w.Env = map[string]string{
+		"HOME": w.Home, "TMPDIR": root + "/tmp", "OTHER": root + "/other", "BIN": root + "/bin", "SHIM": Binary,
+		"PATH": root + "/bin:" + systemPath, "LC_ALL": "C.UTF-8", "TERM": "xterm", "GORACE": "atexit_sleep_ms=0",
+		"SAFE_SWAP_CONFIG": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1",
+		"GIT_AUTHOR_DATE": "2020-01-02T03:04:05Z", "GIT_COMMITTER_DATE": "2020-01-02T03:04:05Z",
+	}
+	w.Reset()
+	return w
+}
+
+// Reset empties the world.
+func (w *World) Reset() {
+	Must(w.T, fsx.Erase(w.Root))
+	for _, dir := range []string{"", "home", "home/project", "tmp", "other", "bin"} {
+		Must(w.T, os.Mkdir(filepath.Join(w.Root, dir), 0o755))
+		if os.Geteuid() == 0 {
+			Must(w.T, os.Chown(filepath.Join(w.Root, dir), nobody, nobody))
+		}
+	}
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Confine runs later commands in a root where only these directories are
+// writable. Each is a mount of its own, so no rename works between them.
+func (w *World) Confine(writable ...string) {
+	w.T.Helper()
+	w.Jail = []string{Need(w.T, "bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net"}
+	for _, dir := range writable {
+		w.Jail = append(w.Jail, "--bind", dir, dir)
+	}
+	if r := w.Run("true"); r.Status != 0 {
+		Skip(w.T, "bubblewrap does not work here: "+r.Stderr)
+	}
+}
+
+// Configure gives the world a config file.
+func (w *World) Configure(text string) {
+	w.Env["SAFE_SWAP_CONFIG"] = w.Root + "/config.toml"
+	Must(w.T, os.WriteFile(w.Env["SAFE_SWAP_CONFIG"], []byte(text), 0o644))
+}
+
+// Command prepares a program to run in the project, in a session of its own.
+// The session is killed when the test ends, or after two minutes.
+func (w *World) Command(args ...string) *exec.Cmd {
+	args = append(slices.Clone(w.Jail), args...)
+	deadline, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	cmd := exec.CommandContext(deadline, args[0], args[1:]...)
+	if cmd.Dir = w.Project; !fsx.Exists(w.Project) {
+		cmd.Dir = w.Home
+	}
+	for name, value := range w.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if os.Geteuid() == 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Minute
+	w.T.Cleanup(cancel)
+	return cmd
+}
+
+// Result is how a command went.
+type Result struct {
+	Status         int // or minus the signal that killed it
+	Stdout, Stderr string
+	Notes          string // taken out of Stderr
+}
+
+// StatusOf returns a finished command's exit status, or minus the signal that killed it.
+func StatusOf(cmd *exec.Cmd) int {
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return -int(status.Signal())
+	}
+	return cmd.ProcessState.ExitCode()
+}
+
+// Run runs a program to its end.
+func (w *World) Run(args ...string) Result {
+	w.T.Helper()
+	return w.Finish(w.Command(args...))
+}
+
+// Finish runs a prepared command to its end.
+func (w *World) Finish(cmd *exec.Cmd) Result {
+	w.T.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(w.Stdin), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil || errors.Is(err, exec.ErrWaitDelay) {
+		w.T.Fatalf("%q: %v", cmd.Args, err)
+	}
+	note := regexp.MustCompile(`\[safe-swap\] .*\n`)
+	return Result{
+		Status: StatusOf(cmd), Stdout: stdout.String(), Stderr: note.ReplaceAllString(stderr.String(), ""),
+		Notes: strings.Join(note.FindAllString(stderr.String(), -1), ""),
+	}
+}
+
+// Sh runs a script in the real bash. It must succeed.
+func (w *World) Sh(script string) string {
+	w.T.Helper()
+	r := w.Run(Need(w.T, "bash"), "-ec", script)
+	if r.Status != 0 {
+		w.T.Fatalf("%s\n%+v", script, r)
+	}
+	return r.Stdout
+}
+
+// Shim runs the binary.
+func (w *World) Shim(args ...string) Result {
+	w.T.Helper()
+	return w.Run(append([]string{Binary}, args...)...)
+}
+
+// Keep runs a command through the shim, and returns the id of its one receipt.
+func (w *World) Keep(command string) string {
+	w.T.Helper()
+	return w.ID(w.Shim("-c", command))
+}
+
+// ID returns the one receipt that a result names.
+func (w *World) ID(r Result) string {
+	w.T.Helper()
+	ids := regexp.MustCompile(`--undo ([0-9a-z]+)`).FindAllStringSubmatch(r.Notes+r.Stdout, -1)
+	if len(ids) != 1 || strings.Contains(r.Notes, "NOT swapped") {
+		w.T.Fatalf("want one receipt and nothing unswapped, got %+v", r)
+	}
+	return ids[0][1]
+}
+
+// Undo undoes a receipt. It must succeed.
+func (w *World) Undo(args ...string) Result {
+	w.T.Helper()
+	r := w.Shim(append([]string{"--undo"}, args...)...)
+	if r.Status != 0 {
+		w.T.Fatalf("--undo %q: %+v", args, r)
+	}
+	return r
+}
+
+// Contains fails the test unless text holds each of the parts.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+// Eventually waits for something that another process is about to do.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

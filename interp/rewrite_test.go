@@ -1,0 +1,55 @@
+package interp
+
+import (
+	"strings"
+	"testing"
+
+	"safeswap/internal/route"
+	"safeswap/rules"
+)
+
+func testRewriter() *rewriter {
+	return &rewriter{shell: shell{path: "/bin/bash", dialect: bash}, twins: route.Dir{Path: "/it's here", Names: rules.Twins()}}
+}
+
+func TestTextWithNothingToSwapIsUntouched(t *testing.T) {
+	for _, text := range []string{
+		"", "echo rm -rf x", "# rm x", "cat <<'E'\nrm x\nE", "./rm x", "command -v rm", "sh -c 'echo rm'", "eval 'echo rm'",
+		"find . -name rm", "xargs -a rm echo", "trap - EXIT", "if then; rm x", "env A=rm true",
+	} {
+		if got, _ := testRewriter().rewrite(text); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestNestingUpToTheStatedLimitIsRead(t *testing.T) {
+	for _, pair := range [][2]string{{"( ", " )"}, {"{ ", "; }"}, {"if ", "; then :; fi"}, {"echo $( ", " )"}} {
+		r := testRewriter()
+		if r.rewrite(strings.Repeat(pair[0], 500) + "rm x" + strings.Repeat(pair[1], 500)); !r.routed || r.limit != nil {
+			t.Errorf("%q: %v", pair, r.limit)
+		}
+		r = testRewriter()
+		if r.rewrite(strings.Repeat(pair[0], 10_000) + "rm x" + strings.Repeat(pair[1], 10_000)); r.routed || r.limit == nil {
+			t.Errorf("%q was read", pair)
+		}
+	}
+}
+
+func FuzzSplicesAddNoLineAndKeepTextValid(f *testing.F) {
+	for _, seed := range []string{
+		"rm x", "a | xargs -I{} /bin/rm {}", `eval "rm 'a b'; eval \"rm c\""`, `eval "$x" 2>&1`, ". f <<E && rm y\n$(rm z)\nE",
+		"echo `rm x`", "trap 'rm x' EXIT", "f() { rm \"$@\"; }", "echo a # \\\nrm x", "rm \xff\r", "time rm x &",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, whole := testRewriter().rewrite(text)
+		if strings.Count(got, "\n") != strings.Count(text, "\n") {
+			t.Fatalf("%q became %q", text, got)
+		}
+		if again, _ := parse(got, bash, true); whole && !again.whole && len(got) < maxScriptSize {
+			t.Fatalf("%q became %q", text, got)
+		}
+	})
+}
