@@ -97,7 +97,7 @@ func (d *decoder) absolute(path string) (string, error) {
 // program accepts a bare name too, but no path that a project could supply.
 func (d *decoder) program(name string) (string, error) {
 	if !strings.Contains(name, "/") {
-		return name, nil
+		return strings.ToLower(name), nil
 	}
 	return d.absolute(name)
 }
