@@ -22,11 +22,13 @@ func (s *script) builtin(c command, words []word) bool {
 	case words[0].is("trap"):
 		if len(args) > 1 && args[0].known && !strings.HasPrefix(args[0].text, "-") {
 			s.quoted(args[:1])
+		} else if len(args) > 1 && !args[0].known && args[0].text != "" {
+			s.evalLater(c, args[:1], args[len(args)-1].end)
 		}
 	case !words[0].is("eval"):
 		s.afterSource(c, args[len(args)-1])
 	case slices.ContainsFunc(args, func(w word) bool { return !w.known }):
-		s.evalLater(c, args)
+		s.evalLater(c, args, args[len(args)-1].end)
 	default:
 		s.quoted(args)
 	}
@@ -68,38 +70,38 @@ func (s *script) afterSource(c command, last word) {
 // evalLater has the helper rewrite a script that is only known at run time.
 // The words expand in a subshell, so they must have no effect on the shell,
 // and that subshell ends with the status that the script expects in $?.
-func (s *script) evalLater(c command, args []word) {
+// The command's words go on to end.
+func (s *script) evalLater(c command, args []word, end int) {
 	s.background = true // for all we know
 	first, last := args[0], args[len(args)-1]
-	kinds := expansionsIn(args)
-	if kinds.effects || first.end == 0 || last.end == 0 || slices.ContainsFunc(c.statement.Redirs, func(r *syntax.Redirect) bool {
-		return int(r.Pos().Offset()) < last.end
-	}) {
+	kinds := s.expansionsIn(args)
+	if kinds.effects || first.end == 0 || last.end == 0 || end == 0 ||
+		slices.ContainsFunc(c.statement.Redirs, func(r *syntax.Redirect) bool { return int(r.Pos().Offset()) < end }) {
 		return
 	}
-	before := `"$(set -- "$?" `
-	after := `; __status=$1; shift; IFS=' '; { printf %s "$*" | ` + quote(s.twins.Helper()) + " eval " + quote(s.shell.path) +
-		`; } 2>/dev/null || printf %s "$*"; exit $__status)"`
-	whole := s.text[c.firstOffset():last.end]
-	switch {
-	case !kinds.parameters:
-		s.insert(first.start, before)
-		s.insert(last.end, after)
-	case !kinds.commands && !strings.Contains(whole, "\n"):
-		// Looking first saves a process for most texts, and lets set -u and
-		// ${x:?} fail in the shell itself.
-		var subject []string
+	// A case around it lets set -u and ${x:?} fail in the shell itself. Where
+	// the words can be repeated, it also saves a process for most texts.
+	subject, pattern, otherwise := strings.Join(kinds.parameters, ""), "*", ""
+	if whole := s.text[c.firstOffset():end]; !kinds.commands && !strings.Contains(whole, "\n") {
+		subject, pattern, otherwise = "", worthReading(), "(*) "+whole+";; "
 		for _, w := range args {
-			subject = append(subject, s.text[w.start:w.end])
+			subject += s.text[w.start:w.end] + "' '"
 		}
-		opening, closing := "case ", "esac"
-		if s.shell.dialect == zsh { // which otherwise exits with 0 when the word fails to expand
-			opening, closing = "{ case ", "esac; }"+zshAlways
-		}
-		s.insert(c.firstOffset(), opening+strings.Join(subject, "' '")+" in ("+worthReading()+") ")
-		s.insert(first.start, before)
-		s.insert(last.end, after+";; (*) "+whole+";; "+closing)
 	}
+	if strings.Contains(subject, "\n") {
+		return
+	}
+	opening, closing := "case ", "esac"
+	if s.shell.dialect == zsh { // which otherwise exits with 0 when the word fails to expand
+		opening, closing = "{ case ", "esac; }"+zshAlways
+	}
+	if subject != "" {
+		s.insert(c.firstOffset(), opening+subject+" in ("+pattern+") ")
+		defer s.insert(end, ";; "+otherwise+closing)
+	}
+	s.insert(first.start, `"$(set -- "$?" `)
+	s.insert(last.end, `; unset -f printf exit 2>&- || :; __status=$1; shift; IFS=' '; { printf %s "$*" | `+quote(s.twins.Helper())+
+		" eval "+quote(s.shell.path)+`; } 2>/dev/null || printf %s "$*"; exit $__status)"`)
 }
 
 // worthReading is a pattern that matches every text that could get a splice.
@@ -112,27 +114,4 @@ func worthReading() string {
 		}
 	}
 	return strings.Join(patterns, "|")
-}
-
-type expansions struct{ parameters, commands, effects bool }
-
-func expansionsIn(words []word) (found expansions) {
-	for _, w := range words {
-		syntax.Walk(w.node, func(node syntax.Node) bool {
-			switch node := node.(type) {
-			case *syntax.CmdSubst:
-				found.commands, found.effects = true, found.effects || node.TempFile || node.ReplyVar
-				return false
-			case *syntax.ArithmExp, *syntax.ProcSubst, *syntax.UnaryArithm, *syntax.BinaryArithm:
-				found.effects = true
-			case *syntax.ParamExp:
-				found.parameters = true
-				if node.Exp != nil && (node.Exp.Op == syntax.AssignUnset || node.Exp.Op == syntax.AssignUnsetOrNull) {
-					found.effects = true
-				}
-			}
-			return true
-		})
-	}
-	return found
 }

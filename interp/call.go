@@ -21,6 +21,7 @@ type command struct {
 	noPrefix    bool   // an assignment before the command would not reach that lookup
 	lostEnv     bool   // nor would the variable that leads to the run
 	defaultPath bool   // command -p
+	renamed     bool   // exec chooses the argv[0]
 	replaced    string // what xargs substitutes in the words
 }
 
@@ -69,8 +70,14 @@ func (s *script) follow(c command, words []word) {
 		} else if words[1].is("sh", "ash") {
 			s.nestedShell(c, first, words[1:], busybox)
 		}
+	case first.is("export"):
+		s.leadPathWords(words)
 	case wraps:
-		s.follow(w.unwrap(c, words[1:]))
+		c, rest := w.unwrap(c, words[1:])
+		if name == "env" {
+			s.leadPathWords(words[:len(words)-len(rest)])
+		}
+		s.follow(c, rest)
 	case dialectOf(name) != foreign && len(route.Installed([]string{name})) > 0:
 		s.nestedShell(c, first, words, dialectOf(name))
 	}
@@ -139,7 +146,7 @@ func (s *script) nestedShell(c command, program word, words []word, d dialect) {
 		}
 	}
 	in := readArgv(args, d)
-	if in.inert || in.source != fromArgument && !in.login {
+	if c.renamed || in.inert || in.source != fromArgument && !in.login {
 		return
 	}
 	if in.source == fromArgument && words[in.at].known && !in.login {

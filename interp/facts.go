@@ -15,6 +15,8 @@ type facts struct {
 	programs     map[string]string
 	pathChanges  bool
 	pathReadonly bool
+	// pathShown says that the script may print PATH or search it, and so see a twin that we add.
+	pathShown bool
 }
 
 func (s *script) learn(node syntax.Node) bool {
@@ -28,6 +30,11 @@ func (s *script) learn(node syntax.Node) bool {
 		}
 	case *syntax.Assign:
 		s.learnAssignment(node)
+		return node.Name == nil || node.Name.Value != "PATH"
+	case *syntax.Word:
+		return !strings.HasPrefix(s.source(node), "PATH=") // as an argument of export or env
+	case *syntax.ParamExp:
+		s.pathShown = s.pathShown || node.Param != nil && node.Param.Value == "PATH"
 	case *syntax.DeclClause:
 		if node.Variant.Value != "export" {
 			s.learnReadonly(node)
@@ -38,6 +45,7 @@ func (s *script) learn(node syntax.Node) bool {
 		}
 		first := s.word(node.Args[0])
 		s.pathChanges = s.pathChanges || first.is(".", "source", "export")
+		s.pathShown = s.pathShown || first.is("printenv", "which", "type", "command", "whence") || first.is("env") && len(node.Args) == 1
 		if first.is("readonly") {
 			s.learnReadonly(node)
 		}
@@ -65,8 +73,7 @@ func (s *script) learnAssignment(assign *syntax.Assign) {
 }
 
 func (s *script) learnReadonly(command syntax.Node) {
-	start, end := int(command.Pos().Offset()), int(command.End().Offset())
-	if start <= end && end <= len(s.text) && slices.ContainsFunc(strings.Fields(s.text[start:end]), func(field string) bool {
+	if slices.ContainsFunc(strings.Fields(s.source(command)), func(field string) bool {
 		return field == "PATH" || strings.HasPrefix(field, "PATH=")
 	}) {
 		s.pathReadonly = true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -11,6 +12,7 @@ import (
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/route"
+	"safeswap/rules"
 )
 
 // launch is a real shell about to start.
@@ -73,6 +75,8 @@ func (l *launch) protect(store string) {
 		l.suitsPty = r.routed && !r.background
 		if r.limit != nil {
 			l.events = append(l.events, notRead(r.limit))
+		} else if !understood && l.runsUnread() {
+			l.events = append(l.events, notRead(errors.New("partly in a syntax that safe-swap-sh does not know")))
 		}
 	}
 	if l.readsStartupFiles() && !l.assertOutsideText(r.twins, understood) {
@@ -82,6 +86,17 @@ func (l *launch) protect(store string) {
 		l.args = slices.Clone(l.original)
 		l.args[l.at] = text
 	}
+}
+
+// runsUnread reports whether text that the parser rejects is fine by the
+// shell, and may destroy something that PATH does not lead to.
+func (l *launch) runsUnread() bool {
+	text := l.original[l.at]
+	suspect := strings.Contains(text, ">") || slices.ContainsFunc(rules.Twins(), func(name string) bool {
+		return strings.Contains(text, "/"+name)
+	})
+	check := exec.Cmd{Path: l.shell.path, Args: []string{l.shell.argv0("safe-swap-sh"), "-n", "-c", text}}
+	return suspect && check.Run() == nil
 }
 
 func (l *launch) unswapped(why string) {

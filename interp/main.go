@@ -78,6 +78,8 @@ func (l *launch) failed(err error) proc.Ending {
 // supervise runs the shell as a child, and waits for it.
 func (l *launch) supervise(r *run.Run) proc.Ending {
 	t := l.openPty(r.Pty)
+	r.ShellMayBe(l.args)
+	r.ShellMayBe(l.original)
 	if err := r.Open(t.name()); err != nil {
 		r.Report(note.Say("each twin makes its own receipt, because the run has no private file: " + note.Cause(err)))
 	}

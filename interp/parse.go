@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"runtime"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -100,13 +101,17 @@ func parseMasked(source []byte, d dialect, extglob bool) (statements []*syntax.S
 		if input.passed {
 			return nil, 0, errTooDeep
 		}
+		if word := unclosedHeredoc(failure); word != "" && round < 8 { // a shell lets the end of the text close it
+			source = append(source[:len(source):len(source)], "\n"+word+"\n"...)
+			continue
+		}
 		statements, stop = file.Stmts, -1
 		if failure != nil {
 			stop = errorOffset(failure)
 			statements = wholeStatements(source, variant)
 			file = &syntax.File{Stmts: statements}
 		}
-		if again = unjoinComments(file, source); again && round == 8 {
+		if again = unjoinComments(file, source); again && round >= 8 {
 			return nil, 0, nil
 		}
 	}
@@ -116,6 +121,15 @@ func parseMasked(source []byte, d dialect, extglob bool) (statements []*syntax.S
 		}
 	}
 	return statements, stop, nil
+}
+
+func unclosedHeredoc(err error) string {
+	parse, _ := errors.AsType[syntax.ParseError](err)
+	if word, ok := strings.CutPrefix(parse.Text, "unclosed here-document "); ok {
+		word, _ = strconv.Unquote(word)
+		return word
+	}
+	return ""
 }
 
 func errorOffset(err error) int {

@@ -12,12 +12,13 @@ import (
 const startupVariable = "SAFE_SWAP_STARTUP"
 
 func leadPath(dir string) string {
-	return "PATH=" + quote(dir) + ":${PATH:-" + route.DefaultPath + "}"
+	return "PATH=" + quote(dir) + ":${PATH-" + route.DefaultPath + "}"
 }
 
-// assertPath is a command that puts dir first on PATH unless it is.
+// assertPath is a command that puts dir first on PATH unless it is. It tries
+// in a subshell first, because assigning to a read-only PATH ends a script.
 func assertPath(dir string) string {
-	return "case ${PATH-} in (" + quote(dir) + ":*) ;; (*) " + leadPath(dir) + ";; esac"
+	return "case ${PATH-} in (" + quote(dir) + ":*) ;; (*) ! (PATH=) 2>&- || " + leadPath(dir) + ";; esac"
 }
 
 // assertPathKeepingStatus leaves $? as it was. The "&& :" keeps that status
@@ -59,4 +60,21 @@ func newRewriter(sh shell, store string) (*rewriter, error) {
 	return &rewriter{shell: sh, twins: twins, widen: func(name string) (route.Dir, error) {
 		return route.Twins(append([]string{name}, twins.Names...), store, startupFile)
 	}}, err
+}
+
+// leadValue keeps the twins first in a new PATH, which begins at index in the
+// word, if it could put the system's programs before them.
+func (s *script) leadValue(w word, index int) {
+	if value := s.text[w.start:w.end]; !s.pathShown && strings.Contains(value, "/bin") {
+		s.insert(w.start+index, quote(s.twins.Path)+":")
+	}
+}
+
+// leadPathWords is leadValue for the arguments of export and env.
+func (s *script) leadPathWords(words []word) {
+	for _, w := range words {
+		if strings.HasPrefix(s.text[w.start:w.end], "PATH=") {
+			s.leadValue(w, len("PATH="))
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/signal"
@@ -26,6 +27,8 @@ type relay struct {
 	modes sync.Mutex  // guards what follows, and is held while we read the terminal
 	found *term.State // set while the terminal is raw
 	ended bool
+	// typed is the signal of the last Ctrl-C or Ctrl-\. A raw terminal has kept it from our caller.
+	typed syscall.Signal
 }
 
 func newRelay(master, slave *os.File) *relay {
@@ -138,6 +141,7 @@ func (t *relay) copyInput() {
 		if !t.withTerminal(func() {
 			if await(0, unix.POLLIN, 0) {
 				n, err = unix.Read(0, buffer)
+				t.noticeSignals(buffer[:max(n, 0)])
 			}
 		}) {
 			time.Sleep(100 * time.Millisecond) // fg sends a running job no signal
@@ -151,6 +155,19 @@ func (t *relay) copyInput() {
 		default:
 			writeAll(t.fd, []byte{4, 4}) // the first may only end a line
 			return
+		}
+	}
+}
+
+// noticeSignals needs the modes lock.
+func (t *relay) noticeSignals(keys []byte) {
+	modes, err := unix.IoctlGetTermios(t.fd, getTermios)
+	if err != nil || modes.Lflag&unix.ISIG == 0 || t.found == nil {
+		return
+	}
+	for key, s := range map[byte]syscall.Signal{modes.Cc[unix.VINTR]: syscall.SIGINT, modes.Cc[unix.VQUIT]: syscall.SIGQUIT} {
+		if key != 0 && bytes.IndexByte(keys, key) >= 0 {
+			t.typed = s
 		}
 	}
 }
@@ -183,6 +200,9 @@ func (t *relay) finish() {
 	t.modes.Lock()
 	t.restore()
 	t.ended = true
+	if t.typed != 0 {
+		_ = syscall.Kill(0, t.typed) // a script or make that called us must stop too
+	}
 	t.modes.Unlock()
 	if held && unix.SetNonblock(t.fd, false) == nil {
 		// A daemon that some script started would get errors from a closed pty.

@@ -89,6 +89,10 @@ func (s *script) visit(node syntax.Node) bool {
 		if call, ok := node.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			s.call(node, call)
 		}
+	case *syntax.Assign:
+		if node.Name != nil && node.Name.Value == "PATH" && node.Value != nil && !node.Append {
+			s.leadValue(s.word(node.Value), 0)
+		}
 	case *syntax.TimeClause:
 		s.timed = node.Stmt
 	case *syntax.CoprocClause:

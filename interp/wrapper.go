@@ -111,6 +111,8 @@ func (w wrapper) effect(c *command, option, value string) {
 	switch w.name + " " + option {
 	case "env i", "env ignore-environment", "env u", "env unset", "exec c":
 		c.noPrefix, c.lostEnv = true, true
+	case "exec l", "exec a":
+		c.renamed = true
 	case "command p":
 		c.noPrefix, c.defaultPath = true, true
 	case "xargs I", "xargs J", "xargs i", "xargs replace":

@@ -3,6 +3,7 @@ package quarantine
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -12,52 +13,58 @@ import (
 // Conflict is a reason not to bring something back.
 type Conflict struct {
 	Path   string
+	Fact   string // if it is not about the file at Path
 	Reason string
 	// Forceable says that forcing helps: what is in the way goes into the new receipt.
 	Forceable bool
 }
 
-// conflicts looks at every pending item before anything is touched.
-func (r *receipt) conflicts() []Conflict {
+// conflicts looks at the pending items before anything is touched.
+func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
 	// What an earlier, unfinished undo put back is no sign of later work.
 	restored, coming := fsx.PathSet{}, fsx.PathSet{}
 	for _, i := range r.items() {
-		coming[i.target()] = true
-		if i.back || i.consumed() {
-			restored[i.target()] = true
+		if i.how != howFact {
+			coming[i.target()] = true
+			restored[i.target()] = restored[i.target()] || i.back || i.consumed()
 		}
 	}
-	var found []Conflict
-	seen := fsx.PathSet{}
-	for _, i := range r.pending() {
+	found, seen := map[subject]Conflict{}, map[subject]bool{}
+	for _, i := range slices.Backward(r.pending()) {
 		path := i.target()
-		if seen[path] || i.consumed() {
-			continue
-		}
-		seen[path] = true
-		var blocked error
-		if !coming.Covers(filepath.Dir(path)) {
-			blocked = checkWay(path)
-		}
+		conflict, is := Conflict{Path: path}, true
 		switch {
-		case i.how != howEntry && i.how != howAbsent:
-			found = append(found, Conflict{Path: path, Reason: fmt.Sprintf("a step of the kind %q needs a newer safe-swap-sh", i.how)})
-		case i.how == howEntry && !fsx.Exists(i.source()):
-			found = append(found, Conflict{Path: path, Reason: "its entry is missing from the store"})
-		case blocked != nil:
-			found = append(found, Conflict{Path: path, Reason: blocked.Error()})
-		case !restored.Covers(path) && i.manifest.changedSince(path):
-			found = append(found, Conflict{Path: path, Reason: i.manifest.whatChanged(path), Forceable: true})
+		case i.consumed():
+			continue
+		case i.kind().restore == nil:
+			conflict.Reason = fmt.Sprintf("a step of the kind %q needs a newer safe-swap-sh", i.how)
+		case i.kind().needsEntry && !fsx.Exists(i.source()):
+			conflict.Reason = "its entry is missing from the store"
+		case seen[i.subject()]:
+			continue
+		case i.how == howFact:
+			conflict, is = factConflict(i, curator, coming.Covers(path))
+		default:
+			conflict, is = i.manifest.pathConflict(path, coming, restored)
+		}
+		if seen[i.subject()] = true; is {
+			found[i.subject()] = conflict
 		}
 	}
 	return found
 }
 
-func (m *manifest) whatChanged(path string) string {
-	if m.left[path] == "" {
-		return "something new is there"
+func (m *manifest) pathConflict(path string, coming, restored fsx.PathSet) (Conflict, bool) {
+	if !coming.Covers(filepath.Dir(path)) {
+		if err := checkWay(path); err != nil {
+			return Conflict{Path: path, Reason: err.Error()}, true
+		}
 	}
-	return "changed since"
+	reason := "changed since"
+	if m.left[subject{path: path}] == "" {
+		reason = "something new is there"
+	}
+	return Conflict{Path: path, Reason: reason, Forceable: true}, !restored.Covers(path) && m.changedSince(path)
 }
 
 // consumed reports whether an undo moved the entry back and died before it said so.
@@ -86,8 +93,10 @@ func checkWay(path string) error {
 	return checkChangeable(deepest)
 }
 
+// checkChangeable passes a read-only directory of the user's own, which an undo opens for a moment.
 func checkChangeable(dir string) error {
-	if err := fsx.Changeable(dir); err != nil {
+	info, _ := fsx.Lstat(dir)
+	if err := fsx.Changeable(dir); err != nil && (info.UID != os.Geteuid() || !errors.Is(err, os.ErrPermission)) {
 		return fmt.Errorf("%q cannot be written: %w", dir, err)
 	}
 	return nil

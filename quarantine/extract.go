@@ -20,7 +20,7 @@ func (h *History) Extract(id, dir string, dryRun bool) ([]string, error) {
 	}
 	defer r.close()
 	sum := r.summary()
-	items := slices.DeleteFunc(r.pending(), func(i *item) bool { return i.how == howAbsent })
+	items := slices.DeleteFunc(r.pending(), func(i *item) bool { return !i.kind().needsEntry })
 	if len(items) == 0 {
 		return nil, fmt.Errorf("receipt %s holds no files: it is %s", id, sum.State)
 	}

@@ -3,6 +3,8 @@ package quarantine
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -12,6 +14,9 @@ import (
 
 // errCrossing says that the kernel will not rename or link into this store.
 var errCrossing = errors.New("the store is on another mount")
+
+// errGone says that someone else has taken away what was to be kept.
+var errGone = fmt.Errorf("it has just gone: %w", fs.ErrNotExist)
 
 func crossing(err error) error {
 	if errors.Is(err, syscall.EXDEV) {
@@ -133,6 +138,10 @@ func (j *Journal) begin(s store, how, path string, fields []record.Field, act fu
 // anywhere begins a step in the best store that will have it. act is first
 // called with mayCopy false, and returns errCrossing if it would have to copy.
 func (j *Journal) anywhere(how, path string, fields []record.Field, act func(s *step, mayCopy bool) error) (*step, error) {
+	near := path
+	if how == howFact { // which leaves its directory in place, so a store inside will do
+		near = filepath.Join(path, how)
+	}
 	var cause error
 	var distant []store
 	if j.home != "" {
@@ -147,9 +156,11 @@ func (j *Journal) anywhere(how, path string, fields []record.Field, act func(s *
 		}
 		return st, err == nil
 	}
-	for s := range j.placesFor(path) {
+	for s := range j.placesFor(near) {
 		if st, ok := try(s, false); ok {
 			return st, nil
+		} else if errors.Is(cause, errGone) {
+			return nil, cause
 		}
 	}
 	for _, s := range distant {

@@ -19,12 +19,6 @@ const formatVersion = 1
 
 var errNoHead = errors.New("the manifest has lost its first lines")
 
-// The ways in which a step remembers what was at its path.
-const (
-	howEntry  = "entry"  // the entry is the file or tree that was there
-	howAbsent = "absent" // nothing was there
-)
-
 // manifest is what one part says.
 type manifest struct {
 	part    *part
@@ -32,8 +26,8 @@ type manifest struct {
 	base    string // what relative paths start from
 	run     record.Record
 	steps   []*step
-	skipped []record.Record   // destruction that was not kept
-	left    map[string]string // path to the print of what the run left there
+	skipped []record.Record    // destruction that was not kept
+	left    map[subject]string // the print or value that the run left
 	leftAt  time.Time
 	undoers []string
 	purged  bool
@@ -58,6 +52,15 @@ type item struct {
 	*step
 	sub  string
 	back bool
+}
+
+// subject is what an item brings back: a path, or a named fact about one.
+type subject struct{ path, name string }
+
+func (i *item) subject() subject { return subject{i.target(), i.line.Get("name")} }
+
+func (m *manifest) leftLine(of subject, print string) record.Record {
+	return record.New("left").With("path", m.stored(of.path)).With("name", of.name).With("print", print).WithTime("time", time.Now())
 }
 
 func (s *step) entry() string {
@@ -90,7 +93,7 @@ func (m *manifest) resolve(stored string) (string, error) {
 }
 
 func parseManifest(p *part, text []byte) (*manifest, error) {
-	m := &manifest{part: p, size: int64(len(text)), base: p.store.serves, left: map[string]string{}}
+	m := &manifest{part: p, size: int64(len(text)), base: p.store.serves, left: map[subject]string{}}
 	var lines []record.Record
 	for r := range record.Read(text) {
 		lines = append(lines, r)
@@ -126,7 +129,7 @@ func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
 		return err
 	case "left":
 		path, err := m.resolve(r.Get("path"))
-		m.left[path], m.leftAt = r.Get("print"), r.Time("time")
+		m.left[subject{path, r.Get("name")}], m.leftAt = r.Get("print"), r.Time("time")
 		return err
 	case "skip":
 		m.skipped = append(m.skipped, r)

@@ -78,7 +78,7 @@ func someNames(dir string, most int) []string {
 // path. An empty place is never in the way.
 func (m *manifest) changedSince(path string) bool {
 	now := printOf(path)
-	if now != "" && now != m.left[path] {
+	if now != "" && now != m.left[subject{path: path}] {
 		return true
 	}
 	return strings.HasPrefix(now, bigTree) && writtenAfter(path, m.leftAt)

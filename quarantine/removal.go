@@ -24,6 +24,8 @@ type Removal struct {
 	Movable func(path string) bool
 	// Shallow keeps a directory without its content.
 	Shallow bool
+	// Copy keeps files by copies, for a program that would notice a link or write through it.
+	Copy bool
 	// Amount, if the caller has counted the tree, saves a second walk.
 	Amount *Amount
 }
@@ -46,7 +48,7 @@ func (j *Journal) keepRemoval(r Removal, everything bool) (*Step, error) {
 			result: Step{amount: r.Amount, missed: map[string]error{}},
 		}
 		err := m.keep(r.Path, s.entry(), info)
-		if m.result.copied {
+		if m.result.copied || m.Copy {
 			fsx.SyncDir(s.manifest.part.dir)
 			_ = s.manifest.part.file.Sync() // the copy is whole either way
 		}
@@ -57,6 +59,15 @@ func (j *Journal) keepRemoval(r Removal, everything bool) (*Step, error) {
 	}
 	m.result.step = st
 	return &m.result, nil
+}
+
+// KeepAbsence records that nothing is at path, so that an undo takes away what comes there.
+func (j *Journal) KeepAbsence(path string) (*Step, error) {
+	st, err := j.anywhere(howAbsent, path, parentTime(path), func(*step, bool) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return &Step{step: st}, nil
 }
 
 // parentTime records what the step is about to change in the directory above.
@@ -78,9 +89,14 @@ type mirror struct {
 
 // keep returns an error only while giving up is still free of cost.
 func (m *mirror) keep(from, to string, info fsx.Info) error {
-	if m.Movable != nil && m.Movable(from) && fsx.RenameNew(from, to) == nil {
-		m.started, m.result.moved = true, from == m.Path
-		return nil
+	if m.Movable != nil && m.Movable(from) {
+		if fsx.RenameNew(from, to) == nil {
+			m.started, m.result.moved = true, from == m.Path
+			return nil
+		}
+		if from == m.Path && !fsx.Exists(from) {
+			return errGone
+		}
 	}
 	var err error
 	if info.IsDir() {
@@ -129,7 +145,10 @@ func (m *mirror) directory(from, to string, info fsx.Info) error {
 }
 
 func (m *mirror) file(from, to string, info fsx.Info) error {
-	err := crossing(fsx.Link(from, to))
+	err := errors.ErrUnsupported
+	if !m.Copy {
+		err = crossing(fsx.Link(from, to))
+	}
 	across := errors.Is(err, errCrossing)
 	if err == nil || across && !m.mayCopy && !m.started {
 		m.started = m.started || err == nil

@@ -3,7 +3,8 @@ package quarantine
 import (
 	"errors"
 	"path/filepath"
-	"time"
+	"slices"
+	"strings"
 
 	"safeswap/internal/fsx"
 	"safeswap/internal/record"
@@ -13,7 +14,7 @@ import (
 // records what the run left at each kept path, so that an undo can tell that
 // from later work, and removes parts that hold nothing. Without a seal the
 // receipt is still whole, but all that is at its paths counts as a conflict.
-func Seal(home, id string, used []string) (Receipt, error) {
+func Seal(home, id string, used []string, curator Curator) (Receipt, error) {
 	stores := existingSideStores(used)
 	if home != "" {
 		stores = append(stores, store{dir: home})
@@ -23,7 +24,7 @@ func Seal(home, id string, used []string) (Receipt, error) {
 		return Receipt{}, err
 	}
 	for _, m := range r.parts {
-		err = errors.Join(err, m.seal())
+		err = errors.Join(err, m.seal(curator))
 	}
 	sum := r.summary()
 	r.close()
@@ -33,16 +34,24 @@ func Seal(home, id string, used []string) (Receipt, error) {
 	return sum, err
 }
 
-func (m *manifest) seal() error {
+func (m *manifest) seal(curator Curator) error {
 	var lines []record.Record
-	seen := map[string]bool{}
-	for _, s := range m.steps {
+	seen := map[subject]bool{}
+	for _, s := range slices.Backward(m.steps) {
 		for _, i := range s.items {
-			if path := i.target(); !i.back && !seen[path] {
-				seen[path] = true
-				if now := printOf(path); now != m.left[path] {
-					lines = append(lines, record.New("left").With("path", m.stored(path)).With("print", now).WithTime("time", time.Now()))
-				}
+			of := i.subject()
+			if i.back || seen[of] {
+				continue
+			}
+			seen[of] = true
+			now := m.left[of]
+			if i.how != howFact {
+				now = printOf(of.path)
+			} else if fact := i.fact(); curator != nil && !fact.Distant {
+				now, _ = curator.Look(fact) // what cannot be looked at is gone
+			}
+			if now != m.left[of] || strings.HasPrefix(now, bigTree) {
+				lines = append(lines, m.leftLine(of, now))
 			}
 		}
 	}

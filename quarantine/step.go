@@ -52,6 +52,9 @@ func (s *Step) Settle() (Outcome, error) {
 		subs, s.amount = s.step.lost(), nil
 	}
 	err := s.step.close(subs, s.amount, false)
+	if len(subs) > 0 && !s.moved {
+		s.step.recordLeft()
+	}
 	outcome := Outcome{Amount: amountOf(s.step.done), Held: len(subs) > 0, Copied: s.copied}
 	if in := s.step.manifest.part.store; in.serves != "" {
 		outcome.Beside = in.dir
@@ -71,6 +74,15 @@ func (s *Step) Cancel() error {
 	return errors.Join(err, settling)
 }
 
+// Drop closes the step and deletes what it kept, because that is of no value.
+// It is not for a step that has moved anything.
+func (s *Step) Drop() error {
+	return errors.Join(s.step.close(nil, nil, false), fsx.Erase(s.step.entry()))
+}
+
+// Changed reports whether settling now would hold anything.
+func (s *Step) Changed() bool { return s.moved || len(s.step.lost()) > 0 }
+
 func amountOf(r record.Record) Amount {
 	return Amount{Files: r.Int("files"), Bytes: r.Int("bytes"), More: r.Bool("more")}
 }
@@ -79,17 +91,13 @@ func withAmount(r record.Record, a Amount) record.Record {
 	return r.WithInt("files", a.Files).WithInt("bytes", a.Bytes).WithBool("more", a.More)
 }
 
-// lost compares the step with its path. It returns the subtrees that only the
-// store has now, "" being the whole, and deletes the rest of the entry.
+// lost returns the subtrees that only the store has now, and deletes the rest of the entry.
 func (s *step) lost() []string {
-	_ = fsx.Erase(s.entry() + unfinished) // a leftover only takes up space
-	if s.how == howAbsent {
-		if fsx.Exists(s.path) {
-			return []string{""}
-		}
-		return nil
+	if s.kind().lost == nil {
+		return wholeIf(true)
 	}
-	return prune(s.entry(), s.path, "")
+	_ = fsx.Erase(s.entry() + unfinished) // a leftover only takes up space
+	return s.kind().lost(s)
 }
 
 func prune(entry, live, sub string) (lost []string) {
@@ -135,6 +143,19 @@ func (s *step) close(subs []string, amount *Amount, interrupted bool) error {
 		}
 	}
 	return errors.Join(s.apply(line), s.manifest.part.append(line))
+}
+
+// recordLeft spares a run that is never sealed a conflict with its own result.
+func (s *step) recordLeft() {
+	var lines []record.Record
+	for _, i := range s.items {
+		if now := printOf(i.target()); now != "" {
+			lines = append(lines, s.manifest.leftLine(i.subject(), now))
+		}
+	}
+	if len(lines) > 0 {
+		_ = s.manifest.part.append(lines...) // the seal tries again
+	}
 }
 
 func (s *step) at() time.Time { return s.line.Time("time") }

@@ -1,8 +1,10 @@
 package quarantine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,9 +19,10 @@ var ErrConflict = errors.New("conflicts")
 
 // UndoOptions vary an undo.
 type UndoOptions struct {
-	Force         bool // displace what has changed since
-	SkipConflicts bool // bring back the rest; what is skipped stays in the receipt
-	DryRun        bool // report, and touch nothing
+	Force         bool    // displace what has changed since
+	SkipConflicts bool    // bring back the rest; what is skipped stays in the receipt
+	DryRun        bool    // report, and touch nothing
+	Curator       Curator // for the receipt's facts
 }
 
 // UndoResult says what an undo did, or would do.
@@ -27,10 +30,11 @@ type UndoResult struct {
 	// Receipt is the id of the undo's own receipt. Undoing that is redo.
 	Receipt   string
 	Restored  []string
-	Displaced []string // what was there is now in the undo's own receipt
+	Facts     []string // restored, as the curator names them
+	Displaced []string // new files and later work, now in the undo's own receipt
 	Conflicts []Conflict
-	// Altered are the files that were written to while they were kept, through
-	// another hard link or an open descriptor.
+	// Altered are the paths that changed while they were kept: through another
+	// hard link, an open descriptor, or a program that went into the store.
 	Altered []string
 }
 
@@ -41,11 +45,15 @@ func (h *History) Undo(id string, options UndoOptions) (UndoResult, error) {
 	if err != nil {
 		return UndoResult{}, err
 	}
-	u := &undoer{receipt: r, restored: fsx.PathSet{}, times: map[string]time.Time{}}
+	u := &undoer{receipt: r, curator: options.Curator, restored: fsx.PathSet{}, times: map[string]time.Time{}}
 	items, err := u.choose(options)
 	if err == nil && options.DryRun {
 		for _, i := range slices.Backward(items) {
-			u.report(i, fsx.Exists(i.target()))
+			if i.how == howFact {
+				u.reportFact(i)
+			} else {
+				u.report(i, fsx.Exists(i.target()))
+			}
 		}
 	}
 	if err != nil || options.DryRun {
@@ -61,7 +69,7 @@ func (h *History) Undo(id string, options UndoOptions) (UndoResult, error) {
 	u.journal.Close()
 	r.close()
 	// Without a seal, redo asks for force. That is no reason to call the undo failed.
-	if own, _ := Seal(h.home, u.result.Receipt, u.journal.stores); !own.Undoable() {
+	if own, _ := Seal(h.home, u.result.Receipt, u.journal.stores, u.curator); !own.Undoable() {
 		u.result.Receipt = ""
 	}
 	return u.finished(), err
@@ -70,9 +78,11 @@ func (h *History) Undo(id string, options UndoOptions) (UndoResult, error) {
 type undoer struct {
 	receipt  *receipt
 	journal  *Journal
+	curator  Curator
 	copier   fsx.Copier
 	result   UndoResult
 	restored fsx.PathSet
+	coming   fsx.PathSet          // all the paths that it restores
 	times    map[string]time.Time // directories to give their old times
 }
 
@@ -83,13 +93,19 @@ func (u *undoer) choose(options UndoOptions) ([]*item, error) {
 		sum := u.receipt.summary()
 		return nil, fmt.Errorf("receipt %s holds nothing to bring back: it is %s", sum.ID, sum.State)
 	}
-	u.result.Conflicts = slices.DeleteFunc(u.receipt.conflicts(), func(c Conflict) bool { return c.Forceable && options.Force })
-	skipped := fsx.PathSet{}
-	for _, c := range u.result.Conflicts {
-		skipped[c.Path] = true
+	conflicts, skipped := u.receipt.conflicts(u.curator), fsx.PathSet{}
+	maps.DeleteFunc(conflicts, func(_ subject, c Conflict) bool { return c.Forceable && options.Force })
+	for of := range conflicts {
+		skipped[of.path] = skipped[of.path] || of.name == ""
 	}
-	items = slices.DeleteFunc(items, func(i *item) bool { return skipped.Covers(i.target()) })
-	if len(skipped) > 0 && (!options.SkipConflicts || len(items) == 0) {
+	u.result.Conflicts = slices.SortedFunc(maps.Values(conflicts), func(a, b Conflict) int {
+		return cmp.Or(cmp.Compare(b.Fact, a.Fact), cmp.Compare(a.Path, b.Path))
+	})
+	items = slices.DeleteFunc(items, func(i *item) bool {
+		_, conflicting := conflicts[i.subject()]
+		return conflicting || skipped.Covers(i.target())
+	})
+	if len(conflicts) > 0 && (!options.SkipConflicts || len(items) == 0) {
 		return nil, ErrConflict
 	}
 	return items, nil
@@ -100,31 +116,43 @@ func (u *undoer) run(items []*item) error {
 		// On a full disk the renames still work, and matter more than the lines.
 		_ = m.part.append(record.New("undo").With("by", u.result.Receipt).WithTime("time", time.Now()))
 	}
+	u.coming = fsx.PathSet{}
+	for _, i := range items {
+		u.coming[i.target()] = u.coming[i.target()] || i.how != howFact
+	}
 	defer u.resetTimes()
+	if u.curator != nil {
+		defer u.curator.Finish()
+	}
 	for _, i := range slices.Backward(items) {
-		if err := u.bringBack(i); err != nil {
-			return fmt.Errorf("%q: %w", i.target(), err)
+		if !i.consumed() {
+			if err := i.kind().restore(u, i); err != nil {
+				return fmt.Errorf("%q: %w", i.target(), err)
+			}
 		}
-		_ = i.manifest.part.append(record.New("back").WithInt("n", i.n).With("only", i.sub))
+		if i.manifest.part.append(record.New("back").WithInt("n", i.n).With("only", i.sub)) == nil {
+			_ = fsx.Erase(i.source()) // what was copied back only takes up space
+		}
 	}
 	return nil
 }
 
-func (u *undoer) bringBack(i *item) error {
-	if i.consumed() {
-		return nil
-	}
+// replace sets aside what is at the item's path, and puts the entry there, if it has one.
+func (u *undoer) replace(i *item) error {
 	path := i.target()
 	if i.how == howAbsent && !fsx.Exists(path) {
 		return nil
 	}
 	parent := filepath.Dir(path)
-	var unlock []string
-	// A directory that this undo has brought back may be read-only, and is ours to complete.
-	if u.restored.Covers(parent) {
-		unlock = []string{parent}
-		if was := i.line.Time("parent"); i.sub == "" && !was.IsZero() {
-			u.times[parent] = was
+	if was := i.line.Time("parent"); u.restored.Covers(parent) && i.sub == "" && !was.IsZero() {
+		u.times[parent] = was
+	}
+	// The run itself may have put a file or link where a directory above was.
+	for _, dir := range slices.Backward(slices.Collect(fsx.Upward(parent))) {
+		if info, err := fsx.Lstat(dir); err == nil && !info.IsDir() && u.coming.Covers(dir) {
+			if _, err := u.journal.Put(dir); err != nil {
+				return err
+			}
 		}
 	}
 	return fsx.Unlocked(func() error {
@@ -132,29 +160,24 @@ func (u *undoer) bringBack(i *item) error {
 			return err
 		}
 		occupied := fsx.Exists(path)
-		if occupied {
+		if u.report(i, occupied); occupied {
 			if _, err := u.journal.Put(path); err != nil {
 				return err
 			}
 		}
-		u.report(i, occupied)
 		if i.how == howAbsent {
 			return nil
 		}
 		return u.fill(i, !occupied)
-	}, unlock...)
+	}, filepath.Dir(fsx.FirstAbsent(path)))
 }
 
 // fill puts the item's entry at its empty place.
 func (u *undoer) fill(i *item, wasEmpty bool) error {
 	path := i.target()
 	if wasEmpty {
-		top := path
-		for !fsx.Exists(filepath.Dir(top)) {
-			top = filepath.Dir(top)
-		}
 		// Redo is worth less than undo, so a full disk does not stop this.
-		if made, err := u.journal.keepAbsence(top); err == nil {
+		if made, err := u.journal.KeepAbsence(fsx.FirstAbsent(path)); err == nil {
 			defer made.Settle() //nolint:errcheck // the next reader settles it again
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -163,9 +186,7 @@ func (u *undoer) fill(i *item, wasEmpty bool) error {
 	}
 	err := crossing(fsx.Move(i.source(), path))
 	if errors.Is(err, errCrossing) {
-		if err = u.copyTo(i.source(), path); err == nil {
-			_ = fsx.Erase(i.source()) // a leftover only takes up space
-		}
+		return u.copyTo(i.source(), path)
 	}
 	return err
 }
@@ -190,7 +211,7 @@ func (u *undoer) copyTo(source, path string) error {
 
 func (u *undoer) report(i *item, displaced bool) {
 	path := i.target()
-	if displaced && !u.restored.Covers(path) {
+	if displaced && !u.restored.Covers(path) && (i.how == howAbsent || i.manifest.changedSince(path)) {
 		u.result.Displaced = append(u.result.Displaced, path)
 	}
 	if i.how == howAbsent {
@@ -200,9 +221,22 @@ func (u *undoer) report(i *item, displaced bool) {
 		u.result.Restored = append(u.result.Restored, path)
 	}
 	u.restored[path] = true
-	if was := i.done.Get("print"); was != "" && was != printOf(i.source()) {
+	if i.altered() {
 		u.result.Altered = append(u.result.Altered, path)
 	}
+}
+
+// altered goes by the print of a file, and by the counts of a tree that was small enough to count.
+func (i *item) altered() bool {
+	if was := i.done.Get("print"); was != "" {
+		return was != printOf(i.source())
+	}
+	was := amountOf(i.done)
+	if i.how != howEntry || i.sub != "" || was.More {
+		return false
+	}
+	now := fsx.SurveyTree(i.source(), fsx.SurveyOptions{})
+	return now.Files != was.Files || now.Bytes != was.Bytes
 }
 
 func (u *undoer) resetTimes() {
@@ -214,11 +248,7 @@ func (u *undoer) resetTimes() {
 func (u *undoer) finished() UndoResult {
 	slices.Sort(u.result.Restored)
 	slices.Sort(u.result.Displaced)
+	slices.Sort(u.result.Facts)
+	u.result.Facts = slices.Compact(u.result.Facts)
 	return u.result
-}
-
-// keepAbsence records that nothing is at path, so that an undo takes away what comes there.
-func (j *Journal) keepAbsence(path string) (*Step, error) {
-	st, err := j.anywhere(howAbsent, path, parentTime(path), func(*step, bool) error { return nil })
-	return &Step{step: st}, err
 }

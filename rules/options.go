@@ -14,12 +14,30 @@ type grammar struct {
 	long map[string]string
 }
 
-type option struct{ name, value string }
+// longs builds a grammar's long options from a list such as "force:f source=:s hard".
+// An option without a colon is reported under its own name.
+func longs(list string) map[string]string {
+	long := map[string]string{"help": "help"}
+	for entry := range strings.FieldsSeq(list) {
+		key, name, renamed := strings.Cut(entry, ":")
+		if !renamed {
+			name = strings.TrimSuffix(key, "=")
+		}
+		long[key] = name
+	}
+	return long
+}
+
+type option struct {
+	name, value string
+	at, column  int // where it is written; the column only in a cluster
+}
 
 // parsed is an argv taken apart.
 type parsed struct {
 	options  []option
 	operands []int // indexes into the argv
+	dashes   int   // how many operands come before "--", or -1 without it
 	unknown  bool  // a long option that the grammar lacks, or an ambiguous one
 	// gnuOnly says that an option is long or follows an operand, which other
 	// programs than GNU's reject or take for a file.
@@ -30,15 +48,42 @@ func (p parsed) has(names ...string) bool {
 	return slices.ContainsFunc(p.options, func(o option) bool { return slices.Contains(names, o.name) })
 }
 
+// on is has for an option that a later "no-" form turns off again.
+func (p parsed) on(name string) (on bool) {
+	for _, o := range p.options {
+		on = o.name == name || on && o.name != "no-"+name
+	}
+	return on
+}
+
+// value returns the value of the last option with one of these names.
+func (p parsed) value(names ...string) (value string) {
+	for _, o := range p.options {
+		if slices.Contains(names, o.name) {
+			value = o.value
+		}
+	}
+	return value
+}
+
+// words returns the operands.
+func (p parsed) words(args []string) (words []string) {
+	for _, at := range p.operands {
+		words = append(words, args[at])
+	}
+	return words
+}
+
 // only reports whether every option is one of these.
 func (p parsed) only(names ...string) bool {
 	return !p.unknown && !slices.ContainsFunc(p.options, func(o option) bool { return !slices.Contains(names, o.name) })
 }
 
 func (g grammar) parse(args []string) parsed {
-	var p parsed
+	p := parsed{dashes: -1}
 	ended := false
 	for i := 1; i < len(args); i++ {
+		at, before := i, len(p.options)
 		arg := args[i]
 		if ended || len(arg) < 2 || arg[0] != '-' {
 			p.operands = append(p.operands, i)
@@ -53,12 +98,15 @@ func (g grammar) parse(args []string) parsed {
 		}
 		switch {
 		case arg == "--":
-			ended = true
+			ended, p.dashes = true, len(p.operands)
 		case arg[1] == '-':
 			p.gnuOnly = true
 			g.parseLong(&p, arg[2:], next)
 		default:
 			g.parseCluster(&p, arg[1:], next)
+		}
+		for n := before; n < len(p.options); n++ {
+			p.options[n].at = at
 		}
 	}
 	return p
@@ -83,12 +131,12 @@ func (g grammar) parseLong(p *parsed, text string, next func() string) {
 	if !given && strings.HasSuffix(matches[0], "=") {
 		value = next()
 	}
-	p.options = append(p.options, option{g.long[matches[0]], value})
+	p.options = append(p.options, option{name: g.long[matches[0]], value: value})
 }
 
 func (g grammar) parseCluster(p *parsed, letters string, next func() string) {
 	for i := range len(letters) {
-		o := option{name: letters[i : i+1]}
+		o := option{name: letters[i : i+1], column: i + 1}
 		valued := strings.Contains(g.valued, o.name)
 		if valued || strings.Contains(g.attached, o.name) {
 			if o.value = letters[i+1:]; o.value == "" && valued {

@@ -20,6 +20,8 @@ type Removal struct {
 	Force bool
 	// Asks says that the program asks before it removes a write-protected file.
 	Asks bool
+	// Interactive says that it may ask about anything.
+	Interactive bool
 	// OneFileSystem says that the program does not enter other file systems.
 	OneFileSystem bool
 
@@ -71,17 +73,17 @@ func (r *Removal) parentsOf(word string) []Target {
 }
 
 func rm(c Command) Plan {
-	p := grammar{long: map[string]string{
-		"force": "f", "interactive": "i", "one-file-system": "x", "no-preserve-root": "no-preserve-root",
-		"preserve-root": "preserve-root", "recursive": "r", "dir": "d", "verbose": "v", "help": "help", "version": "help",
-	}}.parse(c.Args)
-	if p.has("help") && c.Flavor == GNU {
+	p := grammar{long: longs("force:f interactive:i one-file-system:x no-preserve-root preserve-root recursive:r dir:d " +
+		"verbose:v version")}.parse(c.Args)
+	_, strictOrder := os.LookupEnv("POSIXLY_CORRECT")
+	permutes := c.Flavor == GNU && !strictOrder
+	if p.has("help", "version") && permutes {
 		return Plan{}
 	}
-	permutes := c.Flavor == GNU && os.Getenv("POSIXLY_CORRECT") == ""
 	r := &Removal{
-		Operands: p.operands, Force: p.has("f"), Asks: c.Terminal && !p.has("f"), OneFileSystem: p.has("x"),
-		dir: c.Dir, files: true, emptyDirs: p.has("d"), trees: p.has("r", "R"),
+		Operands: p.operands, Force: p.has("f"), Asks: c.Terminal && !p.has("f"), Interactive: p.has("i", "I"),
+		OneFileSystem: p.has("x"),
+		dir:           c.Dir, files: true, emptyDirs: p.has("d"), trees: p.has("r", "R"),
 	}
 	r.Silent = c.Flavor != Foreign && (permutes || !p.gnuOnly) && p.only("f", "r", "R") &&
 		!slices.ContainsFunc(p.options, func(o option) bool { return o.value != "" })
@@ -96,9 +98,7 @@ func rm(c Command) Plan {
 }
 
 func rmdir(c Command) Plan {
-	p := grammar{long: map[string]string{
-		"parents": "p", "verbose": "v", "ignore-fail-on-non-empty": "ignore", "help": "help", "version": "help",
-	}}.parse(c.Args)
+	p := grammar{long: longs("parents:p")}.parse(c.Args)
 	return removal(&Removal{Operands: p.operands, dir: c.Dir, emptyDirs: true, parents: p.has("p")})
 }
 

@@ -11,6 +11,8 @@ type Command struct {
 	Flavor Flavor
 	// Terminal says that standard input is a terminal, so the program may ask.
 	Terminal bool
+	// Alias, if set, returns the text of a git alias under git's options, or "".
+	Alias func(options []string, name string) string
 }
 
 // Flavor says how much of a program's behaviour is known.
@@ -26,12 +28,16 @@ const (
 // Plan says what a command would lose. The zero Plan loses nothing.
 type Plan struct {
 	// Rule is the key under [rules] in the config that switches this plan.
-	Rule    string
+	Rule string
+	// At most one of the rest is set.
 	Removal *Removal
+	Git     *Git
+	// OutOfReach says why the command destroys something that cannot be kept.
+	OutOfReach string
 }
 
 // Twins returns the names of the programs that have a twin on PATH.
-func Twins() []string { return []string{"rm", "rmdir", "unlink"} }
+func Twins() []string { return []string{"rm", "rmdir", "unlink", "git"} }
 
 // For returns the plan for a command.
 func For(c Command) Plan {
@@ -45,6 +51,8 @@ func For(c Command) Plan {
 		return rmdir(c)
 	case "unlink":
 		return unlink(c)
+	case "git":
+		return git(c)
 	}
 	return Plan{}
 }

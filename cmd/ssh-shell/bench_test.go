@@ -50,3 +50,26 @@ func BenchmarkRemoveLargeTree(b *testing.B) {
 	b.ReportMetric(float64(direct)/float64(undo), "undo-times-faster")
 	b.ReportMetric(peak, "peak-MB")
 }
+
+// compareTimes reports how many times as long a command takes through the shim. before runs ahead of each.
+func compareTimes(b *testing.B, w *World, before, command string) {
+	var direct, shimmed time.Duration
+	for b.Loop() {
+		w.Sh(before)
+		took, _ := measured(w, "bash", "-c", command)
+		direct += took
+		w.Sh(before)
+		took, _ = measured(w, Binary, "-c", command)
+		shimmed += took
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(direct.Milliseconds())/float64(b.N), "real-ms")
+	b.ReportMetric(float64(shimmed)/float64(direct), "times-as-long")
+}
+
+func BenchmarkGitResetHard(b *testing.B) {
+	w := New(b)
+	makeFiles(w, "tree", 500, 100)
+	w.Sh("git init -q; git add -A; git -c gc.auto=0 -c user.name=b -c user.email=b@example.com commit -qm all; sleep 1; git status; sync")
+	compareTimes(b, w, "for d in $(seq 10); do echo edit >>tree/$d/1; done", "git reset -q --hard")
+}

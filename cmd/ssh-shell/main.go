@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"safeswap/internal/cli"
+	"safeswap/internal/proc"
 	"safeswap/internal/route"
 	"safeswap/internal/twin"
 	"safeswap/interp"
@@ -14,6 +15,7 @@ import (
 )
 
 func main() {
+	proc.OwnUmask()
 	args := os.Args
 	switch name := route.CalledAs(args[0]); {
 	case name == route.HelperName:

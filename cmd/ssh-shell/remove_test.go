@@ -41,6 +41,14 @@ func TestRemovalIsRmAndUndoes(t *testing.T) {
 		{Name: "file in place of a directory", Run: "rm -r out; echo file >out"},
 		{Name: "link in place of a parent", Run: "rm out/app; rm -r out; ln -s src out"},
 		{Name: "longer than a path may be", Setup: "cd out; for i in $(seq 30); do d=$(printf %0200d $i); mkdir $d; cd $d; done; touch f", Run: "rm -r out"},
+		{Name: "parents twice", Setup: "mkdir -p p/q p/r", Run: "rmdir -p --ignore-fail-on-non-empty p/q p/r"},
+		{Name: "directory twice", Run: "rm -dv out/obj out/obj/x.o out/obj"},
+		{Name: "made read-only", Run: "rm -r out; mkdir out; touch out/t; rm out/t; chmod 555 out"},
+		{Name: "made a link", Run: "rm -r out; mkdir out; touch out/t; rm out/t; mv out $TMPDIR/o; ln -s src out"},
+		{Name: "umask", Run: "umask 277; rm -rv out; rm a.txt; sh -c umask"},
+		{Name: "first question", Setup: "chmod 555 out", Run: "rm -ri out/obj; rm a.txt", Stdin: "n\ny\n"},
+		{Name: "options are files", Run: "POSIXLY_CORRECT= rm a.txt --help"},
+		{Name: "link to the twin", Run: `ln -s "$(command -v rm)" $TMPDIR/other; $TMPDIR/other a.txt`},
 		{Name: "in parallel", Setup: "touch $(seq 40)", Run: "seq 40 | xargs -P8 -n1 rm"},
 	}
 	for i := range cases {
@@ -152,6 +160,8 @@ func TestScratchIsWhatANestedProgramMadeItself(t *testing.T) {
 	compareAll(t, []Case{
 		{Name: "all new", Setup: setup, Run: "sh job.sh", Expect: Quiet},
 		{Name: "the command's own", Run: "sleep 0.05; touch t; rm t"},
+		{Name: "its own through a variable", Run: "sleep 0.05; touch t; RM=rm; ($RM t; :)"},
+		{Name: "a script file's own", Setup: setup, Args: []string{"job.sh"}},
 	}, "bash")
 	w := project(t)
 	w.Sh(setup + "; sleep 0.02")

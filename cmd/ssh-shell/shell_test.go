@@ -38,6 +38,8 @@ func TestHarmlessCommandsAreTheRealShells(t *testing.T) {
 		{Name: "eval of many words", Run: `set -- echo 'a  b' rm; eval "$@"; eval $1 "'$2'" rm`},
 		{Name: "large eval", Run: `c="rm -f absent; : $(yes | head -n 90000 | tr -d '\n')$(yes | head -n 90000 | tr -d '\n'); echo ok"; eval "$c"`},
 		{Name: "missing absolute program", Run: "/no/such/rm a.txt"},
+		{Name: "PATH is shown", Run: "PATH=/usr/bin:/bin; echo $PATH"},
+		{Name: "read-only PATH at login", Setup: "echo 'readonly PATH' >~/.profile", Args: []string{"-lc", "echo hi"}},
 		{Name: "killed", Run: "kill -TERM $$"},
 		{Name: "killed by a signal that Go ignores", Run: "kill -USR1 $$"},
 	}
@@ -81,6 +83,12 @@ func TestEveryRoadLeadsToTheTwin(t *testing.T) {
 		{Name: "eval in double quotes", Run: `eval "PATH=/bin; rm a.txt; eval \"/bin/rm 'c d.txt'\""`},
 		{Name: "eval unquoted", Run: `eval /bin/rm a.txt \; /bin/r''m b.txt`},
 		{Name: "eval at run time", Args: []string{"-c", `eval "$1"`, "--", "/bin/rm a.txt; eval \"$(echo /bin/rm b.txt)\""}},
+		{Name: "new PATH", Setup: reset, Run: `export PATH=/usr/bin:$PATH; sh job.sh`},
+		{Name: "PATH for one command", Setup: reset, Run: `PATH="/usr/bin:/bin" sh job.sh`},
+		{Name: "PATH through env", Setup: reset, Run: `env PATH=/bin sh job.sh`},
+		{Name: "trap with a variable", Run: `f=a.txt; trap "/bin/rm $f" EXIT`},
+		{Name: "eval of both kinds", Run: "f=a.txt; eval \"/bin/rm $(pwd)/$f\"; eval \"\n/bin/rm ${f#a.txt}b.txt\""},
+		{Name: "heredoc to the end", Run: "/bin/rm a.txt; cat <<E\ntext\n"},
 		{Name: "trap", Run: `trap '/bin/rm a.txt' EXIT`},
 		{Name: "nested shells", Run: `f=a.txt; sh -c "/bin/rm $f"; sh -ec 'sh -c "/bin/rm b.txt"'`},
 		{Name: "wrappers", Run: "env -u X A=$HOME nice -n 1 timeout -s INT 9 /bin/rm a.txt; env -i rm b.txt; command -p rm .env"},
@@ -258,4 +266,9 @@ func TestAShimInsideARunJoinsItUnlessItHasItsOwnSession(t *testing.T) {
 	if w.ID(r); r.Notes != "" {
 		t.Errorf("%+v", r)
 	}
+}
+
+func TestTextThatOnlyTheShellCanReadIsAdmitted(t *testing.T) {
+	w := project(t)
+	Contains(t, w.Shim("-c", "((/bin/rm a.txt); (echo b))").Notes, "only the twins on PATH")
 }

@@ -254,3 +254,14 @@ func TestPurgeAsksOnATerminal(t *testing.T) {
 		Contains(t, u.expect("PROMPT> "), turn[1])
 	}
 }
+
+func TestCtrlCStopsTheCallerToo(t *testing.T) {
+	u := newTerminal(t)
+	u.Sh(`echo '"$SHIM" -c "rm a.txt; exec perl -le \"print q(ready); sleep 600\""; echo carried on' >caller.sh`)
+	u.enter("bash caller.sh")
+	u.expect("ready")
+	u.press("\x03")
+	if got := u.expect("PROMPT> "); strings.Contains(got, "carried on") {
+		t.Errorf("got %q", got)
+	}
+}

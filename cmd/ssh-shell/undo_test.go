@@ -103,10 +103,13 @@ func TestUndoMakesMissingParents(t *testing.T) {
 
 func TestUndoSaysWhenAKeptFileChanged(t *testing.T) {
 	w := project(t)
-	w.Sh("ln a.txt other")
-	id := w.Keep("rm a.txt")
-	w.Sh("echo more >>other")
-	Contains(t, w.Undo(id).Stdout, "a.txt changed while it was kept")
+	w.Sh("ln a.txt one; ln out/app two")
+	id := w.Keep("rm -r a.txt out src")
+	w.Sh("echo more | tee -a one two")
+	out := w.Undo(id).Stdout
+	if Contains(t, out, "a.txt changed while it was kept", "out changed while"); strings.Contains(out, "src changed") {
+		t.Error(out)
+	}
 }
 
 func TestIDs(t *testing.T) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"safeswap/internal/git"
 	"safeswap/internal/note"
 	"safeswap/quarantine"
 )
@@ -17,6 +19,7 @@ type undoJSON struct {
 	ID        string         `json:"id"`
 	Redo      string         `json:"redo,omitempty"`
 	Restored  []string       `json:"restored"`
+	Git       []string       `json:"git"`
 	Displaced []string       `json:"displaced"`
 	Altered   []string       `json:"altered"`
 	Conflicts []conflictJSON `json:"conflicts"`
@@ -24,11 +27,12 @@ type undoJSON struct {
 
 type conflictJSON struct {
 	Path   string `json:"path"`
+	Git    string `json:"git,omitempty"`
 	Reason string `json:"reason"`
 }
 
 func undo(c *call, flags *pflag.FlagSet) func([]string) error {
-	var options quarantine.UndoOptions
+	options := quarantine.UndoOptions{Curator: &git.Curator{}}
 	flags.BoolVar(&options.Force, "force", false, "")
 	flags.BoolVar(&options.SkipConflicts, "skip-conflicts", false, "")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "")
@@ -81,22 +85,22 @@ func undoAsJSON(id string, result quarantine.UndoResult) undoJSON {
 	orEmpty := func(paths []string) []string { return append([]string{}, paths...) }
 	line := undoJSON{
 		ID: id, Redo: result.Receipt, Restored: orEmpty(result.Restored), Displaced: orEmpty(result.Displaced),
-		Altered: orEmpty(result.Altered), Conflicts: []conflictJSON{},
+		Git: orEmpty(result.Facts), Altered: orEmpty(result.Altered), Conflicts: []conflictJSON{},
 	}
 	for _, conflict := range result.Conflicts {
-		line.Conflicts = append(line.Conflicts, conflictJSON{conflict.Path, conflict.Reason})
+		line.Conflicts = append(line.Conflicts, conflictJSON{conflict.Path, conflict.Fact, conflict.Reason})
 	}
 	return line
 }
 
 func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
-	section := func(done, planned string, paths []string, tail string) {
+	section := func(done, planned string, things []string, show func(string) string) {
 		if dryRun {
 			done = planned
 		}
 		var lines []string
-		for _, path := range paths {
-			lines = append(lines, done+" "+c.path(path)+tail)
+		for _, thing := range things {
+			lines = append(lines, done+" "+show(thing))
 		}
 		if !dryRun {
 			lines = firstFew(lines)
@@ -105,9 +109,12 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 			c.say(line)
 		}
 	}
-	section("set aside", "would set aside", result.Displaced, "")
-	section("restored", "would restore", result.Restored, "")
-	section("warning:", "warning:", result.Altered, " changed while it was kept, through another link or an open file")
+	section("set aside", "would set aside", result.Displaced, c.path)
+	section("restored", "would restore", result.Restored, c.path)
+	section("restored", "would restore", result.Facts, note.Clean)
+	section("warning:", "warning:", result.Altered, func(path string) string {
+		return c.path(path) + " changed while it was kept, so it is not as it was"
+	})
 	if result.Receipt != "" {
 		c.say("To reverse this: " + c.program + " --undo " + result.Receipt)
 	}
@@ -116,7 +123,7 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 func (c *call) explainUndo(r quarantine.Receipt, result quarantine.UndoResult, err error) error {
 	var conflicts []string
 	for _, conflict := range result.Conflicts {
-		conflicts = append(conflicts, "  "+c.path(conflict.Path)+": "+conflict.Reason)
+		conflicts = append(conflicts, "  "+cmp.Or(conflict.Fact, c.path(conflict.Path))+": "+conflict.Reason)
 	}
 	count, again := note.Count(int64(len(conflicts)), "conflict"), "  "+c.program+" --undo "+r.ID
 	switch conflicts = firstFew(conflicts); {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,24 +28,28 @@ const systemFile = "/etc/safe-swap/config.toml"
 
 // Config holds every setting. config.example.toml describes each.
 type Config struct {
-	Shell         string
-	Pty           string
-	QuarantineDir string
-	Strict        bool
-	Protect       []string
-	Skip          []string
-	MaxCopy       int64
-	MaxCopyTime   time.Duration
-	Rules         map[string]bool
-	NoteSwapped   bool
-	NoteUnswapped bool
+	Shell                string
+	Pty                  string
+	QuarantineDir        string
+	Strict               bool
+	Protect              []string
+	Skip                 []string
+	MaxCopy              int64
+	MaxCopyTime          time.Duration
+	TrustedForceBranches []string
+	Rules                map[string]bool
+	NoteSwapped          bool
+	NoteUnswapped        bool
 }
 
 // Default returns the settings of a user whose home directory is home.
 func Default(home string) Config {
 	c := Config{
 		Pty: PtyAuto, MaxCopy: 1e9, MaxCopyTime: 10 * time.Second, NoteSwapped: true, NoteUnswapped: true,
-		Rules: map[string]bool{"rm": true, "single_file_rm": true, "nested": true},
+		Rules: map[string]bool{
+			"rm": true, "single_file_rm": true, "nested": true,
+			"git_push": true, "git_reset": true, "git_restore": true, "git_clean": true, "git_stash": true, "git_branch": true,
+		},
 	}
 	if home != "" {
 		c.QuarantineDir = filepath.Join(home, ".safe-swap")
@@ -116,4 +121,14 @@ func (c Config) Skips(path string) bool {
 		}
 	}
 	return false
+}
+
+// TrustsForce reports whether ref, a full name on a remote, matches
+// trusted_force_branches. As in git's own patterns, * also matches a slash.
+func (c Config) TrustsForce(ref string) bool {
+	flat := strings.NewReplacer("/", ":").Replace // no ref has a colon
+	return slices.ContainsFunc(c.TrustedForceBranches, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(flat(pattern), flat(ref)) ||
+			doublestar.MatchUnvalidated(flat("refs/heads/"+pattern), flat(ref))
+	})
 }

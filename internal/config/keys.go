@@ -34,6 +34,8 @@ func (d *decoder) set(key string, value toml.Primitive) error {
 		return assign(d, value, &c.MaxCopy, `a size in quotes, such as "1 GB"`, size)
 	case "max_copy_time":
 		return assign(d, value, &c.MaxCopyTime, `a time in quotes, such as "10s"`, duration)
+	case "trusted_force_branches":
+		return assign(d, value, &c.TrustedForceBranches, "a list of strings", each(d.glob))
 	case "notes.swapped":
 		return d.flag(value, &c.NoteSwapped)
 	case "notes.unswapped":

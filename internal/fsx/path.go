@@ -127,6 +127,14 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// FirstAbsent returns the highest directory above path that does not exist, or else path.
+func FirstAbsent(path string) string {
+	for parent := filepath.Dir(path); parent != path && !Exists(parent); parent = filepath.Dir(path) {
+		path = parent
+	}
+	return path
+}
+
 // Absent reports whether err says that nothing is at a path.
 func Absent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

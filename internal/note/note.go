@@ -35,6 +35,7 @@ type Event struct {
 	Asides       []string // what is unusual about how it was kept
 	Files, Bytes int64
 	More         bool // counting stopped early
+	Others       int  // things that were kept too, and have no event of their own
 }
 
 // Say returns a Remark.
@@ -43,7 +44,8 @@ func Say(text string) Event { return Event{Kind: Remark, Why: text} }
 // Record returns the event as a marker.
 func (e Event) Record() record.Record {
 	r := record.New("event").With("kind", string(e.Kind)).With("what", e.What).With("why", e.Why).
-		With("hint", e.Hint).WithInt("files", e.Files).WithInt("bytes", e.Bytes).WithBool("more", e.More)
+		With("hint", e.Hint).WithInt("files", e.Files).WithInt("bytes", e.Bytes).WithBool("more", e.More).
+		WithInt("others", int64(e.Others))
 	for _, aside := range e.Asides {
 		r = r.With("aside", aside)
 	}
@@ -54,7 +56,7 @@ func (e Event) Record() record.Record {
 func FromRecord(r record.Record) Event {
 	return Event{
 		Kind: Kind(r.Get("kind")), What: r.Get("what"), Why: r.Get("why"), Hint: r.Get("hint"),
-		Asides: r.All("aside"), Files: r.Int("files"), Bytes: r.Int("bytes"), More: r.Bool("more"),
+		Asides: r.All("aside"), Files: r.Int("files"), Bytes: r.Int("bytes"), More: r.Bool("more"), Others: int(r.Int("others")),
 	}
 }
 
@@ -111,6 +113,7 @@ func keptLine(events []Event, undo string) string {
 	removalsOnly := !slices.ContainsFunc(events, func(e Event) bool { return e.Kind == Kept })
 	for _, e := range events {
 		sum.Files, sum.Bytes, sum.More = sum.Files+e.Files, sum.Bytes+e.Bytes, sum.More || e.More
+		sum.Others += e.Others
 		if e.Kind == Moved && !removalsOnly {
 			e.What = "what " + e.What + " removed"
 		}
@@ -123,9 +126,10 @@ func keptLine(events []Event, undo string) string {
 			}
 		}
 	}
-	what := strings.Join(whats[:min(len(whats), 2)], ", ")
-	if len(whats) > 2 {
-		what += fmt.Sprintf(" and %d more", len(whats)-2)
+	named := min(len(whats), 3)
+	what := strings.Join(whats[:named], ", ")
+	if unnamed := len(whats) - named + sum.Others; unnamed > 0 {
+		what += fmt.Sprintf(" and %d more", unnamed)
 	}
 	if !removalsOnly {
 		return fmt.Sprintf("kept %s (%s)", what, strings.Join(append(sum.Asides, undo), "; "))

@@ -26,7 +26,7 @@ func TestManyEventsMakeFewNotes(t *testing.T) {
 			Event{Kind: Refused, What: "rm x", Why: "home", Hint: "do not"})
 	}
 	want := []string{
-		"rm f0, rm f1 and 98 more: moved to quarantine (100 files, 100 kB). Undo: u",
+		"rm f0, rm f1, rm f2 and 97 more: moved to quarantine (100 files, 100 kB). Undo: u",
 		"NOT swapped (full): rm f0", "NOT swapped (full): rm f1", "NOT swapped (full): rm f2", "NOT swapped (full): rm f3",
 		"and 96 other NOT swapped commands", "refused (home): rm x -- do not",
 	}

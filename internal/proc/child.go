@@ -60,6 +60,7 @@ func forwarded() []os.Signal {
 
 // Exec replaces this process with the program.
 func Exec(path string, args []string) error {
+	defer lendUmask()()
 	err := syscall.Exec(path, args, os.Environ())
 	if errors.Is(err, syscall.ENOEXEC) {
 		path, args = throughShell(path, args)
@@ -92,6 +93,7 @@ func Start(spec Spec) (*Child, error) {
 	if spec.Signalling {
 		c.witness = startWitness()
 	}
+	defer lendUmask()()
 	var err error
 	if c.pid, err = syscall.ForkExec(spec.Path, spec.Args, attr); errors.Is(err, syscall.ENOEXEC) {
 		path, args := throughShell(spec.Path, spec.Args)

@@ -42,6 +42,15 @@ func isTwinDir(dir string) bool {
 	return (above == besideName || above == insideName) && fsx.Exists(filepath.Join(dir, HelperName))
 }
 
+// DirOnPath returns the first directory of twins on PATH, or "".
+func DirOnPath() string {
+	dirs := strings.Split(SearchPath(), ":")
+	if at := slices.IndexFunc(dirs, isTwinDir); at >= 0 {
+		return dirs[at]
+	}
+	return ""
+}
+
 // TempDir is this user's private directory under the temp directory. It may
 // not exist yet.
 func TempDir() string {
@@ -153,10 +162,21 @@ func writeWhole(path, text string) error {
 }
 
 // CalledAs returns the name under which this binary was called. A link among
-// the twins decides that, whatever argv[0] says: "exec -a" must not turn rm into a shell.
+// the twins decides that, whatever argv[0] says: "exec -a", or a link to the
+// twin, must not turn rm into a shell.
 func CalledAs(argv0 string) string {
-	if path := execPath(); isTwinDir(filepath.Dir(path)) {
-		return filepath.Base(path)
+	for path, hops := execPath(), 0; hops < 8; hops++ {
+		if isTwinDir(filepath.Dir(path)) {
+			return filepath.Base(path)
+		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(next) {
+			next = filepath.Join(filepath.Dir(path), next)
+		}
+		path = next
 	}
 	return filepath.Base(argv0)
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"safeswap/internal/fsx"
+	"safeswap/internal/git"
 	"safeswap/internal/note"
 	"safeswap/internal/record"
 	"safeswap/internal/route"
@@ -107,7 +108,7 @@ func (r *Run) End() []string {
 	}
 	var receipt quarantine.Receipt
 	if len(stores) > 0 && (!r.joined || !r.going()) {
-		receipt, _ = quarantine.Seal(r.Store, r.ID, stores) // unsealed, it can still be undone
+		receipt, _ = quarantine.Seal(r.Store, r.ID, stores, &git.Curator{}) // unsealed, it can still be undone
 	}
 	return r.compose(events, receipt)
 }

@@ -98,6 +98,8 @@ type Run struct {
 	file    *os.File
 	path    string
 	joined  bool
+	shim    int             // its pid
+	shells  []string        // prints of its shell's argv
 	markers []record.Record // those that did not go to the file
 }
 
@@ -122,7 +124,7 @@ func (r *Run) Open(pty string) (err error) {
 	}
 	_, err = r.file.Write(record.Lines(record.New("run").With("token", r.Token).With("id", r.ID).WithTime("time", r.Began).
 		With("dir", r.Dir).With("home", r.Home).With("store", r.Store).With("config", r.ConfigFile).With("pty", pty).
-		With("command", r.Command)))
+		WithInt("shim", int64(os.Getpid())).With("shells", strings.Join(r.shells, ",")).With("command", r.Command)))
 	return errors.Join(err, fsx.Flock(r.file, syscall.LOCK_EX))
 }
 
@@ -160,6 +162,7 @@ func Join() (*Run, error) {
 	r.Problems = nil // the shim tells them
 	r.ID, r.Began, r.Dir, r.Command = head.Get("id"), head.Time("time"), head.Get("dir"), head.Get("command")
 	r.Store, r.pty = head.Get("store"), head.Get("pty")
+	r.shim, r.shells = int(head.Int("shim")), strings.Split(head.Get("shells"), ",")
 	return r, nil
 }
 

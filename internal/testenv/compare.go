@@ -2,6 +2,9 @@ package testenv
 
 import (
 	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -20,6 +23,8 @@ const (
 	Undoes Expectation = iota // one receipt, whose undo brings everything back
 	Quiet                     // no note
 	Told                      // a NOT swapped note
+	// UndoesIfKept is Undoes if there is a note. If there is none, every file's content must still be somewhere.
+	UndoesIfKept
 )
 
 // Case is a command to run through the real shell and through the shim.
@@ -32,6 +37,8 @@ type Case struct {
 	Shell  string // bash if empty
 	Expect Expectation
 	Exact  bool // undo also leaves no new path
+	// Rewrites says that some file is written anew with its old content, so times are not compared.
+	Rewrites bool
 }
 
 // Compare runs the case both ways on equal fixtures, and returns the shim's result.
@@ -57,13 +64,26 @@ func (w *World) Compare(c Case) Result {
 	wantState := w.State(Content)
 
 	prepare()
-	before := w.State(FileTimes)
+	detail := FileTimes
+	if c.Rewrites {
+		detail = Content
+	}
+	before := w.State(detail)
+	var contents map[string]string
+	if c.Expect == UndoesIfKept {
+		contents = w.contents()
+	}
 	got := w.Shim(args...)
 	if got.Status != want.Status || got.Stdout != want.Stdout || got.Stderr != want.Stderr {
 		w.T.Fatalf("%q\nwant %#v\n got %#v", args, want, got)
 	}
 	w.noDifferences("after the command", wantState.Differences(w.State(Content), true))
+	if c.Expect == UndoesIfKept && got.Notes != "" {
+		c.Expect = Undoes
+	}
 	switch c.Expect {
+	case UndoesIfKept:
+		w.expectNoLoss(contents)
 	case Quiet:
 		if got.Notes != "" {
 			w.T.Fatalf("want no note, got %s", got.Notes)
@@ -72,7 +92,35 @@ func (w *World) Compare(c Case) Result {
 		Contains(w.T, got.Notes, "NOT swapped")
 	case Undoes:
 		w.Undo(w.ID(Result{Notes: got.Notes}))
-		w.noDifferences("after undo", before.Differences(w.State(FileTimes), c.Exact))
+		w.noDifferences("after undo", before.Differences(w.State(detail), c.Exact))
 	}
 	return got
+}
+
+// contents maps the content of each file of the project to one of its names.
+func (w *World) contents() map[string]string {
+	found := map[string]string{}
+	_ = filepath.WalkDir(w.Project, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		if err == nil && entry.Type().IsRegular() {
+			content, _ := os.ReadFile(path)
+			found[string(content)] = path
+		}
+		return nil
+	})
+	return found
+}
+
+// expectNoLoss looks for each content in the project's files and its commits.
+func (w *World) expectNoLoss(before map[string]string) {
+	w.T.Helper()
+	now := w.contents()
+	for content, path := range before {
+		w.Stdin = content
+		if now[content] == "" && w.Run("/bin/sh", "-c", `git rev-list --objects --all --reflog | grep -q "^$(git hash-object --stdin) "`).Status != 0 {
+			w.T.Fatalf("%s is lost, and there is no note", path)
+		}
+	}
 }

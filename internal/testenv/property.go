@@ -20,3 +20,18 @@ func Property(t *testing.T, checks int, property func(*rapid.T)) {
 	}
 	rapid.Check(t, property)
 }
+
+// Under returns the world with its failures going to a property's check.
+func (w *World) Under(t *rapid.T) *World {
+	under := *w
+	under.T = propertyT{w.T, t}
+	return &under
+}
+
+type propertyT struct {
+	testing.TB
+	check *rapid.T
+}
+
+func (t propertyT) Fatal(args ...any)                 { t.check.Fatal(args...) }
+func (t propertyT) Fatalf(format string, args ...any) { t.check.Fatalf(format, args...) }

@@ -32,10 +32,14 @@ func (w *World) State(detail Detail) Snapshot {
 	var visit func(path string)
 	visit = func(path string) {
 		info, err := fsx.Lstat(path)
-		if err != nil || strings.HasPrefix(filepath.Base(path), ".safe-swap") || strings.HasSuffix(path, ".git/safe-swap") {
+		if err != nil || strings.HasPrefix(filepath.Base(path), ".safe-swap") {
 			return
 		}
 		name := strings.TrimPrefix(path, w.Root+"/")
+		if strings.HasSuffix(name, ".git") && info.IsDir() {
+			w.describeRepository(state, path, name)
+			return
+		}
 		state[name] = describe(path, info, detail)
 		if detail >= FileTimes && !info.IsDir() {
 			if first, linked := firstNames[info.Inode]; linked {

@@ -14,22 +14,72 @@ import (
 // keeper holds a twin's open steps, and what it failed to keep.
 type keeper struct {
 	*twin
-	steps  []*quarantine.Step
-	missed map[string]error
+	steps   []openStep
+	missed  map[string]miss
+	covered fsx.PathSet // kept whole already
+	asides  []string    // for the note
 }
 
-func (t *twin) newKeeper() *keeper { return &keeper{twin: t, missed: map[string]error{}} }
+type openStep struct {
+	*quarantine.Step
+	path string
+	// incidental says that the step makes an undo exact, but is no loss by itself.
+	incidental bool
+	linked     bool // it has moved nothing
+}
+
+// miss is a path that could not be kept.
+type miss struct {
+	cause error
+	was   fsx.Info
+}
+
+func (t *twin) newKeeper() *keeper {
+	return &keeper{twin: t, missed: map[string]miss{}, covered: fsx.PathSet{}}
+}
 
 // add takes the result of keeping path.
 func (k *keeper) add(path string, step *quarantine.Step, err error) {
 	if err != nil {
-		if !fsx.Absent(err) || fsx.Exists(path) {
-			k.missed[path] = err
-		}
+		k.miss(path, err)
 		return
 	}
-	k.steps = append(k.steps, step)
-	maps.Copy(k.missed, step.Missed())
+	k.steps = append(k.steps, openStep{Step: step, path: path})
+	for path, cause := range step.Missed() {
+		k.miss(path, cause)
+	}
+}
+
+func (k *keeper) addIncidental(path string, step *quarantine.Step, err error) {
+	if err == nil {
+		k.steps = append(k.steps, openStep{Step: step, path: path, incidental: true})
+	}
+}
+
+// miss passes over what has vanished meanwhile.
+func (k *keeper) miss(path string, cause error) {
+	if was, err := fsx.Lstat(path); !fsx.Absent(err) {
+		k.missed[path] = miss{cause, was}
+	}
+}
+
+// wanted reports whether path is worth a step: not skipped, not scratch, and not kept already.
+func (k *keeper) wanted(path string) bool {
+	return !k.covered.Covers(path) && !k.run.Skips(path) && !k.scratchTree(path)
+}
+
+// keepWhole keeps the file or tree at path, or its absence, for a program that may replace it.
+func (k *keeper) keepWhole(path string, byCopy bool) {
+	if !k.wanted(path) {
+		return
+	}
+	if k.covered[path] = true; !fsx.Exists(path) {
+		step, err := k.journal.KeepAbsence(path)
+		k.addIncidental(path, step, err)
+		return
+	}
+	step, err := k.journal.KeepRemoval(quarantine.Removal{Path: path, Copy: byCopy})
+	k.add(path, step, err)
 }
 
 // checkReach notices a file that a relative path leads to and no absolute one
@@ -40,7 +90,7 @@ func (k *keeper) checkReach(word string) {
 		_, err = fsx.Lstat(path)
 	}
 	if err != nil && fsx.Exists(word) {
-		k.missed[word] = err
+		k.miss(word, err)
 	}
 }
 
@@ -54,7 +104,18 @@ func (k *keeper) whyMissed() string {
 	if len(k.missed) > 1 {
 		what += fmt.Sprintf(" and %d more", len(k.missed)-1)
 	}
-	return fmt.Sprintf("cannot keep %s: %s", what, note.Cause(k.missed[first]))
+	return fmt.Sprintf("cannot keep %s: %s", what, note.Cause(k.missed[first].cause))
+}
+
+// reportMissed admits what was not kept, unless the program has left it alone.
+func (k *keeper) reportMissed() {
+	maps.DeleteFunc(k.missed, func(path string, m miss) bool {
+		now, err := fsx.Lstat(path)
+		return err == nil && !now.IsDir() && now.Same(m.was) && now.Changed.Equal(m.was.Changed)
+	})
+	if why := k.whyMissed(); why != "" {
+		k.unswapped(why)
+	}
 }
 
 // cancel puts back what keeping has moved.
@@ -62,15 +123,53 @@ func (k *keeper) cancel() {
 	for _, step := range slices.Backward(k.steps) {
 		_ = step.Cancel() // what would not go back stays in the receipt, and the note names it
 	}
+	k.steps = nil
 }
 
-// settle closes the steps and adds what they hold to event. It reports whether they hold anything.
-func (k *keeper) settle(event *note.Event) (held bool) {
+// settle closes the steps and adds what they hold to event. It returns the paths that were lost.
+func (k *keeper) settle(event *note.Event) (lost []string) {
 	for _, step := range k.steps {
 		outcome, _ := step.Settle() // the outcome stands, and the next reader settles it again
-		held = k.tally(event, outcome) || held
+		if k.tally(event, outcome) && !step.incidental {
+			lost = append(lost, step.path)
+		}
 	}
-	return held
+	return lost
+}
+
+// reportRemoval settles the steps of a command that only removes.
+func (k *keeper) reportRemoval() {
+	event := note.Event{Kind: note.Moved, What: k.shown}
+	if len(k.settle(&event)) > 0 {
+		k.run.Report(event)
+	}
+	k.reportMissed()
+}
+
+// reportKept settles the steps of any other command. before and after name
+// what else it has lost. It reports whether there was any loss; if not, all
+// steps are dropped.
+func (k *keeper) reportKept(before, after []string) bool {
+	defer k.reportMissed()
+	if len(before)+len(after) == 0 && !slices.ContainsFunc(k.steps, func(s openStep) bool { return !s.incidental && s.Changed() }) {
+		for _, step := range k.steps {
+			_ = step.Drop() // left open, the next reader settles it
+		}
+		return false
+	}
+	event := note.Event{Kind: note.Kept, Asides: k.asides}
+	names := before
+	for _, path := range k.settle(&event) {
+		names = append(names, note.Shorten(note.Word(k.relative(path)), 80))
+	}
+	names = append(names, after...)
+	const most = 3
+	event.Others = max(len(names)-most, 0)
+	for _, event.What = range names[:min(len(names), most)] {
+		k.run.Report(event)
+		event = note.Event{Kind: note.Kept}
+	}
+	return true
 }
 
 // tally adds an outcome to event, and reports whether it holds anything.

@@ -1,14 +1,12 @@
 package twin
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"safeswap/internal/fsx"
-	"safeswap/internal/note"
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
@@ -35,20 +33,26 @@ type remover struct {
 	// renamed ahead of them only if they cannot notice.
 	left, aboveLeft fsx.PathSet
 	tangled         bool
-	covered         fsx.PathSet // kept whole already
+	above           fsx.PathSet // the trees that hold something kept and still in place
 }
 
-func (t *twin) remove(plan rules.Plan) (proc.Ending, bool) {
+func (t *twin) newRemover(plan *rules.Removal) *remover {
 	r := &remover{
-		keeper: t.newKeeper(), plan: plan.Removal, keeping: t.enabled(plan.Rule), original: t.args, words: map[int][]string{},
+		keeper: t.newKeeper(), plan: plan, original: t.args, words: map[int][]string{},
 		mounts: sync.OnceValue(fsx.MountPoints), homeStore: sync.OnceValue(func() string { return fsx.Real(t.run.Store) }),
-		left: fsx.PathSet{}, aboveLeft: fsx.PathSet{}, covered: fsx.PathSet{},
+		left: fsx.PathSet{}, aboveLeft: fsx.PathSet{}, above: fsx.PathSet{},
 	}
 	r.anchored = sync.OnceValue(func() fsx.PathSet {
 		set := fsx.PathSet{}
 		set.AddUpward(slices.Concat(r.mounts(), fsx.DirsInUse())...)
 		return set
 	})
+	return r
+}
+
+func (t *twin) remove(plan rules.Plan) (proc.Ending, bool) {
+	r := t.newRemover(plan.Removal)
+	r.keeping = t.enabled(plan.Rule)
 	if why := r.refusal(); why != "" {
 		return t.refuse(why, "nothing was removed; name the files that you mean"), true
 	}
@@ -78,7 +82,7 @@ func (t *twin) remove(plan rules.Plan) (proc.Ending, bool) {
 	if r.reportStuck(); r.incomplete {
 		ending.Code = max(ending.Code, 1)
 	}
-	r.report()
+	r.reportRemoval()
 	return ending, true
 }
 
@@ -167,18 +171,35 @@ func (r *remover) survey(target rules.Target) fsx.Survey {
 // keepTarget reports whether the target is gone, so that the program has nothing left to do.
 func (r *remover) keepTarget(target rules.Target, seen fsx.Survey) bool {
 	removal := quarantine.Removal{Path: target.Path, Shallow: !target.Tree}
-	if len(seen.Found) == 0 {
+	if len(seen.Found) == 0 && target.Plain {
 		removal.Amount = &quarantine.Amount{Files: seen.Files, Bytes: seen.Bytes, More: seen.More}
 	}
 	if r.plan.Silent && target.Plain && !r.tangled && !r.left.Covers(target.Path) && !r.aboveLeft[target.Path] {
 		removal.Movable = r.movable(target, seen)
 	}
+	if r.above[target.Path] {
+		r.forget(target)
+	}
 	step, err := r.journal.KeepRemoval(removal)
-	r.add(target.Path, step, err)
+	if err == nil && !step.Moved() {
+		r.above.AddUpward(target.Path)
+	}
+	if r.add(target.Path, step, err); err == nil {
+		r.steps[len(r.steps)-1].linked = removal.Movable == nil
+	}
 	if err == nil && !step.Moved() && (target.Tree || target.Plain) {
 		r.covered[target.Path] = true
 	}
 	return err == nil && step.Moved()
+}
+
+// forget drops the earlier steps that keeping target will cover. Kept twice,
+// one copy would displace the other.
+func (r *remover) forget(target rules.Target) {
+	r.steps = slices.DeleteFunc(r.steps, func(s openStep) bool {
+		covered := s.path == target.Path || target.Tree && fsx.Below(s.path, target.Path)
+		return covered && s.linked && s.Drop() == nil
+	})
 }
 
 // movable allows the subtrees in which rm would meet nothing of note.
@@ -216,18 +237,4 @@ func (r *remover) rebuild() (needed bool) {
 		r.args = append(r.args, words...)
 	}
 	return needed
-}
-
-func (r *remover) report() {
-	event := note.Event{Kind: note.Moved, What: r.shown}
-	if r.settle(&event) {
-		r.run.Report(event)
-	}
-	maps.DeleteFunc(r.missed, func(path string, _ error) bool {
-		info, err := fsx.Lstat(path)
-		return err == nil && !info.IsDir() // the program has not removed it either
-	})
-	if why := r.whyMissed(); why != "" {
-		r.unswapped(why)
-	}
 }

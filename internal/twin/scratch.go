@@ -19,4 +19,13 @@ func (t *twin) scratch(path string, seen fsx.Survey) bool {
 	return time.Since(seen.Oldest) < scratchAge || inTemp(path)
 }
 
+// scratchTree is scratch for a caller that has no survey.
+func (t *twin) scratchTree(path string) bool {
+	info, err := fsx.Lstat(path)
+	if err != nil || !t.scratch(path, fsx.Survey{Oldest: info.Born}) {
+		return false
+	}
+	return !info.IsDir() || t.scratch(path, fsx.SurveyTree(path, fsx.SurveyOptions{}))
+}
+
 func inTemp(path string) bool { return fsx.Below(path, fsx.Real(os.TempDir())) }

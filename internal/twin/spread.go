@@ -41,7 +41,7 @@ func (r *remover) prepare(word string) []string {
 	}
 	// Such a directory stays in any case, and the only store on its mount may be one inside it.
 	fixed := r.holdsWritableMount(path) || fsx.Changeable(filepath.Dir(path)) != nil && fsx.Changeable(path) == nil
-	if r.keeping && fixed || len(r.journal.Evacuate(path, nil)) > 0 {
+	if r.keeping && fixed && !r.plan.Interactive || len(r.journal.Evacuate(path, nil)) > 0 {
 		var words []string
 		for _, child := range r.spread(word, path) {
 			words = append(words, r.prepare(child)...)

@@ -78,7 +78,7 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 	if flavor == rules.Foreign {
 		route.Through(t.program)
 	}
-	plan := rules.For(rules.Command{Name: t.name, Args: t.args, Dir: t.dir, Flavor: flavor, Terminal: term.IsTerminal(0)})
+	plan := rules.For(rules.Command{Name: t.name, Args: t.args, Dir: t.dir, Flavor: flavor, Terminal: term.IsTerminal(0), Alias: t.gitAlias})
 	if plan.Rule == "" || !t.join() {
 		return ending, false
 	}
@@ -88,7 +88,26 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 		}
 		return ending, false
 	}
-	return t.remove(plan)
+	switch {
+	case plan.Removal != nil: // which has refusals, whatever the config says
+		return t.remove(plan)
+	case plan.Git != nil && plan.Git.Clean != nil: // which must not see the stores
+		return t.gitClean(plan)
+	case !t.enabled(plan.Rule):
+		return ending, false
+	case plan.Git != nil:
+		return t.git(plan.Git)
+	}
+	return t.outOfReach(plan.OutOfReach)
+}
+
+// outOfReach lets destruction that cannot be kept run, and says so.
+func (t *twin) outOfReach(why string) (proc.Ending, bool) {
+	if t.run.Strict {
+		return t.refuseUnkept(why), true
+	}
+	t.unswapped(why)
+	return proc.Ending{}, false
 }
 
 // recovered makes sure that the command runs exactly once after an internal error.
@@ -117,6 +136,7 @@ func (t *twin) join() bool {
 		r = run.New(run.Load(), t.shown)
 	}
 	t.run, t.journal = r, r.Journal()
+	t.own = t.own || r.Joined() && r.CalledByShell()
 	return true
 }
 

@@ -1,0 +1,205 @@
+// Package git asks git what a command would lose, keeps a repository's own
+// state as facts in the store, and restores them. Keeping runs no hook, needs
+// no identity, and adds no ref to the repository.
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/route"
+)
+
+// Client runs git as a command of the user's would.
+type Client struct {
+	Program string
+	Options []string // those before the subcommand
+	Dir     string   // where it runs; empty for our own working directory
+	env     []string // ours if nil
+}
+
+// Command prepares git with hooks off.
+func (c Client) Command(args ...string) *exec.Cmd {
+	quiet := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "--no-pager"}
+	cmd := exec.Command(c.Program, slices.Concat(c.Options, quiet, args)...)
+	cmd.Err = nil // "./git" is what the user's PATH chose
+	cmd.Dir, cmd.Env = c.Dir, c.env
+	// A trace of ours would land in the user's output or logs.
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_TRACE") })
+	return cmd
+}
+
+// Output returns what git prints, also if it fails.
+func (c Client) Output(args ...string) (string, error) { return c.feed("", args...) }
+
+func (c Client) feed(input string, args ...string) (string, error) {
+	cmd := c.Command(args...)
+	var out strings.Builder
+	if cmd.Stdout = &out; input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
+	err := finish(cmd, args[0])
+	return out.String(), err
+}
+
+// finish runs cmd. Its error has git's own words.
+func finish(cmd *exec.Cmd, name string) error {
+	var complaint bytes.Buffer
+	cmd.Stderr = &complaint
+	if err := cmd.Run(); err != nil {
+		lines := strings.Split(strings.TrimSpace(complaint.String()), "\n")
+		at := max(slices.IndexFunc(lines, func(line string) bool {
+			return strings.HasPrefix(line, "fatal:") || strings.HasPrefix(line, " ! ")
+		}), 0)
+		return fmt.Errorf("git %s: %s", name, cmp.Or(strings.TrimSpace(lines[at]), err.Error()))
+	}
+	return nil
+}
+
+// Line returns one line of output, or "" if git fails.
+func (c Client) Line(args ...string) string {
+	out, err := c.Output(args...)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(out, "\n")
+}
+
+// fields returns output that is separated by NULs.
+func (c Client) fields(args ...string) ([]string, error) {
+	out, err := c.Output(args...)
+	return splitNul(out), err
+}
+
+func splitNul(text string) []string {
+	return strings.FieldsFunc(text, func(c rune) bool { return c == 0 })
+}
+
+// Resolve returns the object that rev names, or "".
+func (c Client) Resolve(rev string) string {
+	if rev == "-" {
+		rev = "@{-1}"
+	}
+	if strings.HasPrefix(rev, "-") {
+		return ""
+	}
+	if left, right, between := strings.Cut(rev, "..."); between { // checkout's name for a merge base
+		return c.Line("merge-base", cmp.Or(left, "HEAD"), cmp.Or(right, "HEAD"))
+	}
+	return c.Line("rev-parse", "--quiet", "--verify", rev)
+}
+
+// AtLeast reports whether git is of this version or later.
+func (c Client) AtLeast(major, minor int) bool {
+	var has [2]int
+	out, _ := exec.Command(c.Program, "--version").Output()
+	_, err := fmt.Sscanf(string(out), "git version %d.%d", &has[0], &has[1])
+	return err != nil || slices.Compare(has[:], []int{major, minor}) >= 0
+}
+
+// Repo is one work tree of a repository, or a bare one. Its Client runs at the top.
+type Repo struct {
+	Client
+	GitDir string
+	Common string // differs from GitDir in a linked work tree
+	Top    string // empty if bare
+	Index  string
+}
+
+// ErrNoRepository says that git will fail by itself.
+var ErrNoRepository = errors.New("not a git repository")
+
+// Discover returns the repository that the client's commands work on. dir is
+// where its -C options lead.
+func (c Client) Discover(dir string) (*Repo, error) {
+	out, _ := c.Output("rev-parse", "--absolute-git-dir", "--git-common-dir", "--git-path", "index", "--show-toplevel")
+	if out == "" {
+		return nil, ErrNoRepository
+	}
+	paths := strings.Split(strings.TrimSuffix(out, "\n"), "\n")
+	if len(paths) < 3 || len(paths) > 4 {
+		return nil, errors.New("the repository's path has a line break")
+	}
+	for i, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		paths[i] = fsx.Real(path)
+	}
+	r := &Repo{GitDir: paths[0], Common: paths[1], Index: paths[2]}
+	if len(paths) == 4 {
+		r.Top = paths[3]
+	}
+	r.pin(c.Program, configOptions(c.Options))
+	return r, nil
+}
+
+// configOptions drops the options that locate a repository.
+func configOptions(options []string) (kept []string) {
+	for i, option := range options {
+		if (option == "-c" || option == "--config-env") && i+1 < len(options) {
+			kept = append(kept, option, options[i+1])
+		} else if strings.HasPrefix(option, "--config-env=") {
+			kept = append(kept, option)
+		}
+	}
+	return kept
+}
+
+// pin ties the client to this repository, whatever the environment says.
+func (r *Repo) pin(program string, options []string) {
+	r.Client = Client{Program: program, Options: options, Dir: cmp.Or(r.Top, r.GitDir)}
+	r.env = append(unlocated(), "GIT_DIR="+r.GitDir, "GIT_INDEX_FILE="+r.Index, "GIT_LITERAL_PATHSPECS=1")
+	if r.Top != "" {
+		r.env = append(r.env, "GIT_WORK_TREE="+r.Top)
+	}
+}
+
+func unlocated() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, name) ||
+			strings.HasPrefix(name, "GIT_") && strings.HasSuffix(name, "_PATHSPECS")
+	})
+}
+
+// Inner returns the submodule or linked work tree at the absolute path top, or nil.
+func (r *Repo) Inner(top string) *Repo {
+	if !fsx.Exists(filepath.Join(top, ".git")) {
+		return nil
+	}
+	inner, err := Client{Program: r.Program, Options: r.Options, Dir: top, env: unlocated()}.Discover(top)
+	if err != nil || inner.Top != top {
+		return nil
+	}
+	return inner
+}
+
+func installed() string {
+	return cmp.Or(route.Find("git", route.SearchPath()+":"+route.DefaultPath), "git")
+}
+
+// Unquote reads a path as git prints it.
+func Unquote(path string) string {
+	if len(path) < 2 || path[0] != '"' {
+		return path
+	}
+	var out []byte
+	for rest := path[1 : len(path)-1]; rest != ""; {
+		c, _, tail, err := strconv.UnquoteChar(rest, '"')
+		if rest[0] != '\\' || err != nil { // bytes stay bytes, valid UTF-8 or not
+			c, tail = rune(rest[0]), rest[1:]
+		}
+		out, rest = append(out, byte(c)), tail
+	}
+	return string(out)
+}

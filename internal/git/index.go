@@ -1,0 +1,250 @@
+package git
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"safeswap/internal/fsx"
+	"safeswap/quarantine"
+)
+
+// index has a hash of its entries as its value. Its bytes will not do: git
+// status rewrites them.
+type index struct {
+	repo *Repo
+	dir  string // of the kept fact, if there is one
+	// listings are those that look has seen, oldest first.
+	listings []string
+}
+
+// The files of a kept index.
+const (
+	indexName = "index"
+	memoName  = "memo" // the value at the last look, which holds while the file is the same
+)
+
+// Entry is one line of the index.
+type Entry struct {
+	Path, Mode, Object string
+	// Hidden says that git has been told not to look at the file:
+	// assume-unchanged or skip-worktree.
+	Hidden bool
+}
+
+const gitlinkMode = "160000"
+
+// IsSubmodule reports whether the entry is a commit of another repository.
+func (e Entry) IsSubmodule() bool { return e.Mode == gitlinkMode }
+
+func parseEntry(line string) Entry {
+	about, path, _ := strings.Cut(line, "\t")
+	tag, rest, _ := strings.Cut(about, " ")
+	mode, rest, _ := strings.Cut(rest, " ")
+	object, _, _ := strings.Cut(rest, " ")
+	return Entry{Path: path, Mode: mode, Object: object, Hidden: tag != "H" && tag != "M"}
+}
+
+func lines(listing string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.SplitSeq(listing, "\x00") {
+			if line != "" && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+// Entries yields the index as it was when the watch on it began.
+func (w *Watch) Entries() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		if t, ok := w.topic.(*index); ok && len(t.listings) > 0 {
+			for line := range lines(t.listings[0]) {
+				if !yield(parseEntry(line)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (r *Repo) listIndex() (string, error) { return r.Output("ls-files", "--stage", "-v", "-z") }
+
+func (t *index) look() (string, error) {
+	info, _ := fsx.Lstat(t.repo.Index)
+	stamp := fmt.Sprintf("%d %d %d ", info.Inode, info.Size, info.Modified.UnixNano())
+	if t.dir != "" {
+		memo, _ := os.ReadFile(filepath.Join(t.dir, memoName))
+		if value, same := strings.CutPrefix(string(memo), stamp); same && strings.HasSuffix(value, "\n") {
+			return strings.TrimSuffix(value, "\n"), nil
+		}
+	}
+	listing, err := t.repo.listIndex()
+	if err != nil {
+		return "", err
+	}
+	t.listings = append(t.listings, listing)
+	value := fmt.Sprintf("%.12x", sha256.Sum256([]byte(listing)))
+	if t.dir != "" {
+		_ = os.WriteFile(filepath.Join(t.dir, memoName), []byte(stamp+value+"\n"), 0o600) // only saves time
+	}
+	return value, nil
+}
+
+// save can link, because git only ever replaces an index.
+func (t *index) save(dir string) (err error) {
+	t.dir = dir
+	keep := func(from, name string) {
+		if to := filepath.Join(dir, name); fsx.Exists(from) && fsx.Link(from, to) != nil {
+			err = errors.Join(err, new(fsx.Copier).Tree(from, to))
+		}
+	}
+	keep(t.repo.Index, indexName)
+	for _, name := range sharedIndexes(t.repo.GitDir) {
+		keep(filepath.Join(t.repo.GitDir, name), name)
+	}
+	return err
+}
+
+// sharedIndexes are the other halves of a split index.
+func sharedIndexes(dir string) []string {
+	names, _ := fsx.Names(dir)
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "sharedindex.") })
+}
+
+// missingFrom returns the entries of one listing that the other lacks. Both are in the index's order.
+func missingFrom(other, listing string) (entries []Entry) {
+	next := func() (line, path string) {
+		line, _, _ = strings.Cut(other, "\x00")
+		_, path, _ = strings.Cut(line, "\t")
+		return line, path
+	}
+	for line := range lines(listing) {
+		_, path, _ := strings.Cut(line, "\t")
+		theirs, theirPath := next()
+		for ; theirs != "" && theirs != line && theirPath < path; theirs, theirPath = next() {
+			other = other[len(theirs)+1:]
+		}
+		if theirs == line {
+			other = other[len(theirs)+1:]
+		} else if entry := parseEntry(line); !entry.IsSubmodule() {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// gone returns the entries that the first look saw and the last did not.
+func (t *index) gone() []Entry {
+	switch len(t.listings) {
+	case 0:
+		return nil
+	case 1: // the index itself has gone
+		return missingFrom("", t.listings[0])
+	}
+	return missingFrom(t.listings[len(t.listings)-1], t.listings[0])
+}
+
+func (t *index) objects(quarantine.HeldFact) (objects []string) {
+	for _, entry := range t.gone() {
+		objects = append(objects, entry.Object)
+	}
+	return objects
+}
+
+func (t *index) restore(old quarantine.HeldFact, now string, redo *quarantine.Journal) error {
+	if now == old.After || old.After == "" || t.repo.Top == "" {
+		return t.put(old.Dir)
+	}
+	// A later checkout, pull or commit has changed files that no step holds.
+	// Under the old index they would look like the user's own edits.
+	later, err := t.repo.listIndex()
+	if err != nil {
+		return err
+	}
+	_, _ = t.repo.Output("update-index", "-q", "--unmerged", "--refresh") // at worst more files count as edited
+	edited, err := t.repo.fields("diff-files", "--name-only", "-z")
+	if err == nil {
+		err = t.put(old.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	return t.follow(later, edited, old, redo)
+}
+
+// follow takes back the files that git wrote after the fact was kept, and that are in some commit.
+func (t *index) follow(later string, edited []string, old quarantine.HeldFact, redo *quarantine.Journal) error {
+	restored, err := t.repo.listIndex()
+	if err != nil {
+		return err
+	}
+	slices.Sort(edited)
+	for _, entry := range missingFrom(restored, later) {
+		path := filepath.Join(t.repo.Top, entry.Path)
+		_, isEdited := slices.BinarySearch(edited, entry.Path)
+		if info, err := fsx.Lstat(path); err == nil && !isEdited && !entry.Hidden && !info.Modified.Before(old.Time) {
+			for ; path == filepath.Join(t.repo.Top, entry.Path) || emptied(path, old.Time); path = filepath.Dir(path) {
+				if _, err := redo.Put(path); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	var wanted strings.Builder
+	for _, entry := range missingFrom(later, restored) {
+		if path := filepath.Join(t.repo.Top, entry.Path); !fsx.Exists(path) && !entry.Hidden {
+			if step, err := redo.KeepAbsence(fsx.FirstAbsent(path)); err == nil {
+				defer step.Settle() //nolint:errcheck // the next reader settles it again
+			}
+			wanted.WriteString(entry.Path + "\x00")
+		}
+	}
+	if wanted.Len() > 0 {
+		_, _ = t.repo.feed(wanted.String(), "checkout-index", "--quiet", "-z", "--stdin") // unmerged ones have steps of their own
+	}
+	return nil
+}
+
+// emptied reports whether dir was made after when, and is empty.
+func emptied(dir string, when time.Time) bool {
+	info, _ := fsx.Lstat(dir)
+	names, err := fsx.Names(dir)
+	return err == nil && len(names) == 0 && info.Born.After(when)
+}
+
+// put replaces the index under git's own lock.
+func (t *index) put(dir string) error {
+	var copier fsx.Copier
+	for _, name := range sharedIndexes(dir) {
+		if to := filepath.Join(t.repo.GitDir, name); !fsx.Exists(to) {
+			if err := copier.Tree(filepath.Join(dir, name), to); err != nil {
+				return err
+			}
+		}
+	}
+	kept, lock := filepath.Join(dir, indexName), t.repo.Index+".lock"
+	if fsx.Exists(lock) {
+		return fmt.Errorf("git is running, or has left %q behind", lock)
+	}
+	if !fsx.Exists(kept) {
+		_, err := t.repo.Output("read-tree", "--empty")
+		return err
+	}
+	if err := copier.Tree(kept, lock); errors.Is(err, os.ErrExist) {
+		return err
+	} else if err != nil {
+		return errors.Join(err, fsx.Erase(lock))
+	}
+	return os.Rename(lock, t.repo.Index)
+}
+
+func (*index) describe(string, string) (label, change string) {
+	return "the index", "something was staged or committed since"
+}

@@ -1,0 +1,152 @@
+package git
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"safeswap/quarantine"
+)
+
+// remoteRef has the tip of a ref on a remote as its value.
+type remoteRef struct {
+	valueOnly
+	repo         *Repo
+	remote, name string
+}
+
+// pushURL is where pushes to a remote go, which may not be where fetches come from.
+func (r *Repo) pushURL(remote string) string {
+	return cmp.Or(r.Line("remote", "get-url", "--push", "--", remote), remote)
+}
+
+func (t remoteRef) look() (string, error) { return t.repo.RemoteTip(t.remote, t.name) }
+
+// RemoteTip asks a remote where its ref is. It returns "" if there is no such ref.
+func (r *Repo) RemoteTip(remote, name string) (string, error) {
+	out, err := r.Output("ls-remote", "--", r.pushURL(remote), name)
+	for line := range strings.Lines(out) {
+		if fields := strings.Fields(line); len(fields) == 2 && fields[1] == name {
+			return fields[0], nil
+		}
+	}
+	return "", err
+}
+
+func (r *Repo) has(object string) bool {
+	_, err := r.Output("cat-file", "-e", object)
+	return err == nil
+}
+
+// fetch makes sure that we have the tip's objects. It moves no ref.
+func (t remoteRef) fetch(tip string) error {
+	if tip == "" || t.repo.has(tip) {
+		return nil
+	}
+	args := []string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules"}
+	if t.repo.AtLeast(2, 29) {
+		args = append(args, "--no-write-fetch-head")
+	}
+	_, err := t.repo.Output(append(args, "--", t.repo.pushURL(t.remote), t.name)...)
+	if !t.repo.has(tip) {
+		return cmp.Or(err, errors.New("the remote's tip could not be fetched"))
+	}
+	return nil
+}
+
+func (t remoteRef) restore(old quarantine.HeldFact, now string, _ *quarantine.Journal) error {
+	_, err := t.repo.Output("push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
+		"--force-with-lease="+t.name+":"+now, "--", t.remote, old.Value+":"+t.name)
+	return err
+}
+
+func (t remoteRef) describe(old, now string) (label, change string) {
+	remote := t.remote
+	if address, err := url.Parse(remote); err == nil && address.User != nil {
+		address.User = nil
+		remote = address.String()
+	}
+	return fmt.Sprintf("%s on %s", refLabel(t.name), remote), moved(old, now)
+}
+
+// Update is what a push would do to one ref.
+type Update struct {
+	Remote   string // the name if there is one, else the URL
+	Ref      string // on the remote
+	Old, New string // its tips
+	Delete   bool
+}
+
+// Rehearse asks the remote which refs a push would force or delete. args are
+// the options and operands after "push", and remote is the one they name, if any.
+func (r *Repo) Rehearse(as Client, remote string, args []string) ([]Update, error) {
+	at := slices.Index(args, "--")
+	if at < 0 {
+		at = len(args)
+	}
+	out, err := as.Output(slices.Concat([]string{"-c", "core.abbrev=40", "push"}, args[:at], []string{
+		"--dry-run", "--porcelain", "--no-quiet", "--no-verify", "--recurse-submodules=no", "--no-signed",
+	}, args[at:])...)
+	var updates []Update
+	destinations, destination := 0, ""
+	for line := range strings.Lines(out) {
+		if address, ok := strings.CutPrefix(line, "To "); ok {
+			destinations, destination = destinations+1, strings.TrimSuffix(address, "\n")
+		}
+		if fields := strings.Split(line, "\t"); len(fields) == 3 && (fields[0] == "+" || fields[0] == "-") {
+			colon := strings.LastIndexByte(fields[1], ':')
+			u := Update{Remote: destination, Ref: fields[1][colon+1:], Delete: fields[0] == "-"}
+			if !u.Delete {
+				tips, _, _ := strings.Cut(fields[2], " ")
+				u.Old, u.New, _ = strings.Cut(tips, "...")
+				u.New = r.Resolve(u.New)
+			}
+			updates = append(updates, u)
+		}
+	}
+	if destinations == 0 {
+		return nil, cmp.Or(err, errors.New("git push --dry-run told nothing"))
+	}
+	for i, u := range updates {
+		// By its name, an undo also moves the tracking branch back.
+		if destinations == 1 {
+			updates[i].Remote = cmp.Or(remote, r.defaultRemote(), u.Remote)
+		}
+		if u.Delete || len(u.New) > len(u.Old) { // SHA-256 names are longer
+			if updates[i].Old, err = r.RemoteTip(updates[i].Remote, u.Ref); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return updates, nil
+}
+
+func (r *Repo) defaultRemote() string {
+	branch := "branch." + strings.TrimPrefix(r.CurrentBranch(), "refs/heads/")
+	for _, key := range []string{branch + ".pushRemote", "remote.pushDefault", branch + ".remote"} {
+		if remote := r.Line("config", "--get", key); remote != "" {
+			return remote
+		}
+	}
+	if r.Line("remote", "get-url", "origin") != "" {
+		return "origin"
+	}
+	return ""
+}
+
+// WasOurs reports whether tip has ever been part of a local branch or HEAD, or was pushed from here.
+func (r *Repo) WasOurs(tip string) bool {
+	if !r.has(tip) {
+		return false
+	}
+	history := func(args ...string) string {
+		out, _ := r.Output(append([]string{"log", "--walk-reflogs", "--ignore-missing", "--no-show-signature", "--format=^%H"}, args...)...)
+		return out
+	}
+	seen := history("--branches", "HEAD", "--") + history("--remotes", "--grep-reflog=^update by push", "--")
+	unseen, err := r.feed(tip+"\n"+seen, "rev-list", "--max-count=1", "--ignore-missing", "--stdin", "--not", "--branches", "HEAD")
+	return err == nil && unseen == ""
+}

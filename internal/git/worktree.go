@@ -1,0 +1,107 @@
+package git
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"safeswap/internal/fsx"
+)
+
+// Change is a path at which a work tree differs from a tree or from the index.
+type Change struct {
+	Path      string // from the top
+	Submodule bool
+}
+
+// Differences returns the paths among pathspecs whose files differ from tree,
+// or from the index if tree is empty. It goes by stat data, so it may name more.
+func (c Client) Differences(tree string, pathspecs []string) ([]Change, error) {
+	args := []string{"diff-files", "--raw", "-z", "--no-renames", "--ignore-submodules=dirty"}
+	if tree != "" {
+		args = append(args, tree)
+		args[0] = "diff-index"
+	}
+	fields, err := c.fields(slices.Concat(args, []string{"--"}, pathspecs)...)
+	var changes []Change
+	for i := 0; i+1 < len(fields); i += 2 {
+		// The second mode is the work tree's. Only a file in its place makes git remove a submodule.
+		modes := strings.Fields(fields[i][1:])
+		changes = append(changes, Change{Path: fields[i+1], Submodule: modes[1] == gitlinkMode && (modes[0] == gitlinkMode || modes[0] == "000000")})
+	}
+	return changes, err
+}
+
+// Tracked returns the paths in the index that match pathspecs.
+func (c Client) Tracked(pathspecs []string) ([]string, error) {
+	return c.fields(append([]string{"ls-files", "--full-name", "-z", "--"}, pathspecs...)...)
+}
+
+// EmptyTree returns the name of the tree with nothing in it, which stands for an unborn branch.
+func (c Client) EmptyTree() string { return c.Line("hash-object", "-t", "tree", "--stdin") }
+
+// Dirty reports whether the index or a tracked file may differ from tree.
+func (r *Repo) Dirty(tree string) bool {
+	_, staged := r.Output("diff-index", "--quiet", "--cached", "--ita-visible-in-index", tree, "--")
+	// Unlike diff-files it compares content.
+	_, edited := r.Output("-c", "diff.autoRefreshIndex=true", "diff", "--quiet", "--no-ext-diff", "--no-textconv", "--")
+	return staged != nil || edited != nil
+}
+
+// UnstagingLoses reports whether one of the paths is staged with content that is neither in tree nor in its file.
+func (c Client) UnstagingLoses(tree string, pathspecs []string) bool {
+	staged, _ := c.fields(append([]string{"diff-index", "--cached", "--name-only", "-z", "--no-renames", tree, "--"}, pathspecs...)...)
+	edited, _ := c.Differences("", pathspecs) // git itself will report what is wrong
+	slices.Sort(staged)
+	return slices.ContainsFunc(edited, func(change Change) bool {
+		_, found := slices.BinarySearch(staged, change.Path)
+		return found
+	})
+}
+
+// RemoteBranch returns the one remote's branch that git would check out as name, or "".
+func (r *Repo) RemoteBranch(name string) string {
+	tip, _, _ := strings.Cut(r.Line("for-each-ref", "--format=%(objectname)", "refs/remotes/*/"+name), "\n")
+	return tip
+}
+
+// Stashed returns the paths that applying a stash would write.
+func (r *Repo) Stashed(stash string) []string {
+	paths, _ := r.fields("diff-tree", "-r", "--name-only", "-z", "--no-renames", stash+"^", stash) // there may be none
+	return paths
+}
+
+// HasIgnored reports whether the work tree holds ignored files.
+func (r *Repo) HasIgnored() bool {
+	return r.Line("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory") != ""
+}
+
+// LinkedWorktree returns the linked work tree that word means to git worktree, or nil.
+func (r *Repo) LinkedWorktree(dir, word string) *Repo {
+	path := word
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, word)
+	}
+	var exact, byEnding []string
+	out, _ := r.Output("worktree", "list", "--porcelain")
+	for line := range strings.Lines(out) {
+		if top, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "worktree "); ok {
+			if fsx.Real(top) == fsx.Real(path) {
+				exact = append(exact, top)
+			}
+			if strings.HasSuffix(top, "/"+word) {
+				byEnding = append(byEnding, top)
+			}
+		}
+	}
+	if len(byEnding) == 1 {
+		exact = byEnding
+	}
+	if len(exact) == 0 {
+		return nil
+	}
+	if linked := r.Inner(fsx.Real(exact[0])); linked != nil && linked.GitDir != linked.Common {
+		return linked
+	}
+	return nil
+}

@@ -1,0 +1,316 @@
+package twin
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/git"
+	"safeswap/quarantine"
+	"safeswap/rules"
+)
+
+// risk is what a command may write over in one work tree.
+type risk struct {
+	repo    *git.Repo
+	index   *git.Watch
+	changes []git.Change
+}
+
+// assess asks for the index and the changes at once. Each is a pass over all files.
+func (g *gitKeeper) assess(repo *git.Repo, changes func() ([]git.Change, error)) risk {
+	r := risk{repo: repo}
+	var listing sync.WaitGroup
+	listing.Go(func() { r.index = repo.Watch(git.IndexFact) })
+	var err error
+	r.changes, err = changes()
+	listing.Wait()
+	g.trouble = cmp.Or(g.trouble, err)
+	return r
+}
+
+func (g *gitKeeper) keepCheckout(c rules.GitCheckout) {
+	if c.Scope == rules.GitSwitchOrPaths {
+		c = g.disambiguate(c)
+	}
+	if c.PathsFrom != "" {
+		c.Paths = g.readPathspecs(c)
+	}
+	switch c.Scope {
+	case rules.GitReset, rules.GitSwitch:
+		if c.Scope == rules.GitReset || c.Force || g.plan.Refs != nil {
+			g.keepTree(g.repo, cmp.Or(g.repo.StateFile(c.RevFiles...), c.Rev), c)
+		}
+	case rules.GitUnstage:
+		if g.client.UnstagingLoses(g.tree(g.repo, c.Rev), c.Paths) {
+			g.watch(g.repo, git.IndexFact, false)
+		}
+	case rules.GitMove:
+		g.keepMove(c.Paths)
+	case rules.GitSubmodules:
+		c.Submodules = "yes"
+		g.keepSubmodules(risk{repo: g.repo, index: g.repo.Watch(git.IndexFact)}, "", c)
+	default:
+		g.keepPaths(c)
+	}
+}
+
+func (g *gitKeeper) disambiguate(c rules.GitCheckout) rules.GitCheckout {
+	word := c.Paths[0]
+	isRev := g.client.Resolve(word) != ""
+	switch {
+	case len(c.Paths) == 1 && (isRev || c.Force && g.repo.RemoteBranch(word) != ""):
+		c.Scope, c.Rev, c.Paths = rules.GitSwitch, word, nil
+	case isRev:
+		c.Scope, c.Rev, c.Paths, c.Force = rules.GitPaths, word, c.Paths[1:], true
+	default:
+		c.Scope, c.Force = rules.GitPaths, true
+	}
+	return c
+}
+
+// readPathspecs gives git a stream that it has emptied back as a file.
+func (g *gitKeeper) readPathspecs(c rules.GitCheckout) []string {
+	path, fd := c.PathsFrom, -1
+	if path == "-" || path == "/dev/stdin" {
+		path, fd = "/dev/stdin", 0
+	} else if number, ok := strings.CutPrefix(path, "/dev/fd/"); ok {
+		fd, _ = strconv.Atoi(number)
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(g.plan.Dir, path)
+	}
+	var text []byte
+	if info, err := fsx.Stat(path); fd >= 0 {
+		text = replay(fd)
+	} else if err == nil && info.IsRegular() {
+		text, _ = os.ReadFile(path)
+	}
+	if len(text) > 100<<10 {
+		return nil // too many for an argv, so all files count
+	}
+	var pathspecs []string
+	for line := range strings.FieldsFuncSeq(string(text), func(char rune) bool { return char == rune(c.PathsEnd) }) {
+		if c.PathsEnd != 0 {
+			line = git.Unquote(strings.TrimSuffix(line, "\r"))
+		}
+		pathspecs = append(pathspecs, line)
+	}
+	return pathspecs
+}
+
+// replay reads a descriptor to its end, and puts the same bytes there for the next reader.
+func replay(fd int) []byte {
+	spare, err := os.CreateTemp("", "safe-swap-")
+	if err != nil || os.Remove(spare.Name()) != nil {
+		return nil
+	}
+	defer spare.Close()
+	duplicate, err := unix.Dup(fd)
+	if err != nil {
+		return nil
+	}
+	source := os.NewFile(uintptr(duplicate), "")
+	defer source.Close()
+	text, _ := io.ReadAll(source)
+	_, err = spare.WriteAt(text, 0)
+	if err = errors.Join(err, unix.Dup2(int(spare.Fd()), fd)); err != nil {
+		_ = unix.Close(fd) // git must fail, and not act on a part of the list
+	}
+	return text
+}
+
+// tree resolves a revision as git checkout would. An unborn branch has the empty tree.
+func (g *gitKeeper) tree(repo *git.Repo, rev string) string {
+	client := repo.Client
+	if repo == g.repo {
+		client = g.client
+	}
+	if object := client.Resolve(cmp.Or(rev, "HEAD")); object != "" {
+		return object
+	}
+	if rev != "" && rev != "HEAD" {
+		return cmp.Or(repo.RemoteBranch(rev), g.tree(repo, ""))
+	}
+	return repo.EmptyTree()
+}
+
+// keepTree keeps what checking out all of rev would lose.
+func (g *gitKeeper) keepTree(repo *git.Repo, rev string, c rules.GitCheckout) {
+	tree := g.tree(repo, rev)
+	r := g.assess(repo, func() ([]git.Change, error) { return repo.Differences(tree, nil) })
+	// An abort ends by applying what the merge or rebase had put aside.
+	if stash := repo.StateFile("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"); stash != "" {
+		for _, path := range repo.Stashed(stash) {
+			r.changes = append(r.changes, git.Change{Path: path})
+		}
+		g.watch(repo, git.StashFact, false)
+	}
+	if c.Scope == rules.GitSwitch && repo == g.repo && !g.switchLoses(r, c) {
+		return
+	}
+	g.keepSubmodules(r, tree, c)
+	g.keepFiles(r, c.Force)
+	branch := repo.CurrentBranch()
+	if rebased := repo.StateFile("rebase-merge/head-name", "rebase-apply/head-name"); strings.HasPrefix(rebased, "refs/") {
+		branch = rebased
+	}
+	if branch != "" {
+		g.watch(repo, git.RefFact(branch), true)
+	}
+	if g.plan.Refs != nil && repo == g.repo {
+		g.keepRefs(g.plan.Refs)
+	}
+	g.watch(repo, git.HeadFact, true)
+	g.keepWatch(repo, r.index, true)
+}
+
+// switchLoses tells a change of branch that discards something from one that only could.
+func (g *gitKeeper) switchLoses(r risk, c rules.GitCheckout) bool {
+	if refs := g.plan.Refs; refs != nil {
+		if old := r.repo.Watch(git.RefFact(refs.Prefix + refs.Names[0])).Old; old != "" && old != g.tree(r.repo, c.Rev) {
+			return true
+		}
+	}
+	untracked := fsx.PathSet{}
+	for _, change := range r.changes {
+		untracked[change.Path] = fsx.Exists(obstacle(r.repo.Top, change.Path))
+	}
+	special := false
+	for entry := range r.index.Entries() {
+		delete(untracked, entry.Path)
+		special = special || entry.Hidden && fsx.Exists(filepath.Join(r.repo.Top, entry.Path))
+	}
+	return slices.Contains(slices.Collect(maps.Values(untracked)), true) ||
+		c.Force && (special || r.repo.UnderWay() || r.repo.Dirty(g.tree(r.repo, "")))
+}
+
+func (g *gitKeeper) keepPaths(c rules.GitCheckout) {
+	tree := ""
+	if c.Rev != "" {
+		tree = g.tree(g.repo, c.Rev)
+	}
+	r := g.assess(g.repo, func() ([]git.Change, error) {
+		if c.Scope != rules.GitRemove {
+			return g.client.Differences(tree, c.Paths)
+		}
+		paths, err := g.client.Tracked(c.Paths)
+		changes := []git.Change{}
+		for _, path := range paths {
+			changes = append(changes, git.Change{Path: path})
+			if fsx.Exists(filepath.Join(g.repo.Top, path, ".git")) {
+				g.keepWhole(filepath.Join(g.repo.Top, ".gitmodules"), true)
+			}
+		}
+		return changes, err
+	})
+	g.keepSubmodules(r, tree, c)
+	if g.keepFiles(r, true); len(r.changes)+len(g.steps) > 0 || tree != "" {
+		g.keepWatch(g.repo, r.index, false)
+	}
+}
+
+func (g *gitKeeper) keepMove(words []string) {
+	locate := func(word string) string {
+		path, _ := fsx.Locate(g.plan.Dir, word)
+		return path
+	}
+	sources, last := words[:len(words)-1], locate(words[len(words)-1])
+	var paths []string
+	for _, source := range sources {
+		target := last
+		if info, _ := fsx.Lstat(last); info.IsDir() {
+			target = filepath.Join(last, filepath.Base(source))
+		}
+		paths = append(paths, target)
+	}
+	if last == "" || !slices.ContainsFunc(paths, fsx.Exists) {
+		return
+	}
+	for i, source := range sources {
+		if from := locate(source); fsx.Exists(from) {
+			g.keepWhole(paths[i], false)
+			g.keepWhole(from, true) // a link would follow the file, and its later edits
+		}
+	}
+	g.watch(g.repo, git.IndexFact, false)
+}
+
+// keepSubmodules enters the submodules if git will. tree is empty for the index.
+func (g *gitKeeper) keepSubmodules(r risk, tree string, c rules.GitCheckout) {
+	enters := sync.OnceValue(func() bool {
+		return c.Submodules == "yes" || c.Submodules == "" && r.repo.Line("config", "--bool", "submodule.recurse") == "true"
+	})
+	for entry := range r.index.Entries() {
+		if !entry.IsSubmodule() || !enters() {
+			continue
+		}
+		inner := r.repo.Inner(filepath.Join(r.repo.Top, entry.Path))
+		if inner == nil {
+			continue
+		}
+		commit := entry.Object
+		if tree != "" {
+			commit = r.repo.Resolve(tree + ":" + entry.Path)
+		}
+		if commit == "" { // it goes altogether
+			g.keepWhole(inner.Top, !c.Force)
+		} else {
+			g.keepTree(inner, commit, rules.GitCheckout{Force: c.Force, Submodules: "yes"})
+		}
+	}
+}
+
+// obstacle returns what git replaces to write the file at path: the file
+// itself, or the first thing on the way there that is not a directory.
+func obstacle(top, path string) string {
+	at := top
+	for name := range strings.SplitSeq(path, "/") {
+		at = filepath.Join(at, name)
+		if info, err := fsx.Lstat(at); err != nil || !info.IsDir() {
+			break
+		}
+	}
+	return at
+}
+
+// keepFiles can link when git is forced: it then unlinks each of these files
+// and never writes into one. Otherwise a link's new change time would make git
+// take a clean file for an edited one, and stop.
+func (g *gitKeeper) keepFiles(r risk, forced bool) {
+	dirs := fsx.PathSet{}
+	slices.SortFunc(r.changes, func(a, b git.Change) int { return strings.Compare(a.Path, b.Path) })
+	for _, change := range r.changes {
+		path := obstacle(r.repo.Top, change.Path)
+		if info, _ := fsx.Lstat(path); change.Submodule && info.IsDir() {
+			dirs.AddUpward(path)
+			continue
+		}
+		g.keepWhole(path, !forced)
+		dirs.AddUpward(filepath.Dir(path))
+	}
+	for entry := range r.index.Entries() {
+		if !entry.Hidden || entry.IsSubmodule() {
+			continue
+		}
+		if path := filepath.Join(r.repo.Top, entry.Path); fsx.Exists(path) {
+			g.keepWhole(path, true) // git may leave it alone
+		}
+	}
+	// Git removes the directories that it empties. Parents must come back first.
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
+		if fsx.Below(dir, r.repo.Top) && g.wanted(dir) {
+			step, err := g.journal.KeepRemoval(quarantine.Removal{Path: dir, Shallow: true})
+			g.addIncidental(dir, step, err)
+		}
+	}
+}
