@@ -72,7 +72,7 @@ func (s *script) afterSource(c command, last word) {
 // and that subshell ends with the status that the script expects in $?.
 // The command's words go on to end.
 func (s *script) evalLater(c command, args []word, end int) {
-	s.background = true // for all we know
+	s.background, s.remembers = true, true // for all we know
 	first, last := args[0], args[len(args)-1]
 	kinds := s.expansionsIn(args)
 	if kinds.effects || first.end == 0 || last.end == 0 || end == 0 ||
@@ -106,7 +106,7 @@ func (s *script) evalLater(c command, args []word, end int) {
 
 // worthReading is a pattern that matches every text that could get a splice.
 func worthReading() string {
-	signs := append(rules.Twins(), "eval", "source", ". ", "sh ", "SH")
+	signs := append(rules.Signs(), ">", "eval", "source", ". ", "sh ", "SH")
 	var patterns []string
 	for _, sign := range signs {
 		if !slices.ContainsFunc(signs, func(other string) bool { return other != sign && strings.Contains(sign, other) }) {

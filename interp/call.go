@@ -6,8 +6,10 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"safeswap/internal/inline"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
+	"safeswap/internal/twin"
 	"safeswap/rules"
 )
 
@@ -51,12 +53,14 @@ func (s *script) follow(c command, words []word) {
 		return
 	}
 	name := baseName(first.text)
-	if name != first.text && (!strings.HasPrefix(first.text, "/") || !route.Runnable(first.text)) {
-		return // the project's own program, or an error for the shell to report
+	// A virtual environment's interpreter is the usual one. Any other relative path is the project's own program.
+	relative := name != first.text && !strings.HasPrefix(first.text, "/")
+	if relative && inline.Language(name) == "" || !relative && name != first.text && !route.Runnable(first.text) {
+		return
 	}
 	function := !c.external && s.functions[first.text]
-	if slices.Contains(rules.Twins(), name) {
-		s.routeToTwin(c, first, function)
+	if input := s.input(c.statement, name); s.suspect(words, input, relative) {
+		s.routeToTwin(c, first, function, input)
 	}
 	switch w, wraps := wrapperNamed(name); {
 	case function:
@@ -64,7 +68,7 @@ func (s *script) follow(c command, words []word) {
 	case name == "find":
 		s.followFind(c, words)
 	case name == "busybox" && len(words) > 1:
-		if words[1].is(rules.Twins()...) {
+		if words[1].known && s.suspect(words[1:], "", false) {
 			s.routed = true
 			s.throughHelper(c, first)
 		} else if words[1].is("sh", "ash") {
@@ -87,7 +91,7 @@ func (s *script) follow(c command, words []word) {
 func (s *script) followVariable(c command, words []word) {
 	name := words[0].variable()
 	if program, assigned := s.programs[name]; assigned {
-		if strings.HasPrefix(program, "/") && slices.Contains(rules.Twins(), baseName(program)) && route.Runnable(program) {
+		if strings.HasPrefix(program, "/") && rules.Knows(baseName(program)) && route.Runnable(program) {
 			s.routed = true
 			s.throughHelper(c, words[0])
 		}
@@ -96,23 +100,64 @@ func (s *script) followVariable(c command, words []word) {
 	}
 }
 
+// suspect reports whether a command has to reach its twin. A word that begins
+// with an expansion may be any option, unless certainly is set.
+func (s *script) suspect(words []word, input string, certainly bool) bool {
+	c := rules.Command{Name: baseName(words[0].text), Input: input}
+	if !rules.Knows(c.Name) {
+		return false
+	}
+	for _, w := range words {
+		if !w.known && w.text == "" && !certainly && strings.ContainsAny(s.text[w.start:w.end], "$`") {
+			return true
+		}
+		if c.Args = append(c.Args, w.text); !w.known {
+			c.Args[len(c.Args)-1] = strings.NewReplacer(`\"`, `"`).Replace(strings.Trim(s.text[w.start:w.end], `"`))
+		}
+	}
+	return rules.Suspect(c)
+}
+
+// input returns what bears on a plan in the heredoc that an interpreter reads.
+func (s *script) input(statement *syntax.Stmt, program string) string {
+	language := inline.Language(program)
+	var lines []string
+	for _, redirect := range statement.Redirs {
+		var code string
+		if language == "" {
+			break
+		} else if redirect.Hdoc != nil {
+			code = s.source(redirect.Hdoc)
+		} else if redirect.Op == syntax.WordHdoc {
+			code = s.word(redirect.Word).text
+		}
+		for _, deed := range inline.Destroys(language, code) {
+			lines = append(lines, deed.Code)
+		}
+	}
+	return strings.Join(lines[:min(len(lines), 20)], " ; ")
+}
+
 // routeToTwin prefers a prefix assignment, after which a function or alias of
 // the user's still wins.
-func (s *script) routeToTwin(c command, program word, function bool) {
+func (s *script) routeToTwin(c command, program word, function bool, input string) {
 	name, twins := baseName(program.text), s.twins
-	if name == program.text && !slices.Contains(twins.Names, name) && s.shell.dialect != busybox {
-		// Unless PATH changes it is not installed, and the shell should say so.
-		var err error
-		if !s.pathChanges {
-			return
+	// Some builds of BusyBox run their own applets whatever PATH says.
+	byPath := name == program.text && s.shell.dialect != busybox
+	if byPath && !slices.Contains(twins.Names, name) {
+		if !s.pathChanges && len(route.Installed([]string{name})) == 0 {
+			return // the shell should say that it is not found
 		}
-		if twins, err = s.widen(name); err != nil {
+		var err error
+		if twins, err = s.twinsNamed(name); err != nil {
 			return
 		}
 	}
-	s.routed = true
-	// Some builds of BusyBox run their own applets whatever PATH says.
-	if name == program.text && !c.noPrefix && s.shell.dialect != busybox {
+	s.routed, s.remembers = true, s.remembers || name != "rm" && name != "git"
+	if input != "" && c.statement != s.timed {
+		s.insert(c.start, twin.InputVariable+"="+quote(input)+" ")
+	}
+	if byPath && !c.noPrefix {
 		s.insert(c.start, run.OwnVariable+"="+name+" "+leadPath(twins.Path)+" ")
 	} else if !function {
 		s.throughHelper(c, program)
@@ -150,7 +195,9 @@ func (s *script) nestedShell(c command, program word, words []word, d dialect) {
 		return
 	}
 	if in.source == fromArgument && words[in.at].known && !in.login {
-		inner := rewriter{shell: shell{dialect: d}, twins: s.twins, widen: s.widen, extglob: in.extglob, depth: s.depth}
+		inner := rewriter{
+			shell: shell{dialect: d}, twins: s.twins, twinsNamed: s.twinsNamed, overwrites: s.overwrites, extglob: in.extglob, depth: s.depth,
+		}
 		edits, _ := inner.edits(args[in.at])
 		s.routed, s.background = s.routed || inner.routed, s.background || inner.background
 		if len(edits) == 0 && inner.limit == nil {
@@ -159,5 +206,6 @@ func (s *script) nestedShell(c command, program word, words []word, d dialect) {
 	} else {
 		s.background = true // for all we know
 	}
+	s.remembers = true
 	s.throughHelper(c, program)
 }

@@ -20,6 +20,7 @@ import (
 //
 //	exec [-p] [-b BUSYBOX] [-r RUN] PROGRAM ARG…   run a twin, or a shell with its text spliced
 //	eval SHELL                                     splice the script on standard input
+//	redirect w|a[l][r] WORD PATH                   keep a redirection's file; l: late, r: refusable
 //	monitor RUN SHELL ARGV0 ARG…                   lead the session of a pty
 func Helper(args []string) {
 	switch {
@@ -27,6 +28,9 @@ func Helper(args []string) {
 		helpExec(args[1:])
 	case len(args) == 2 && args[0] == "eval":
 		helpEval(shellAt(args[1]))
+	case len(args) == 4 && args[0] == "redirect":
+		has := func(flag string) bool { return strings.Contains(args[1], flag) }
+		os.Exit(twin.Redirect(args[2], args[3], has("a"), has("l"), has("r")))
 	case len(args) > 3 && args[0] == "monitor":
 		monitor(args[1], args[2], args[3:])
 	}
@@ -62,9 +66,9 @@ func helpExec(args []string) {
 		twin.Act(program, args)
 	}
 	l := newLaunch(shellAt(program), args)
-	outer, store := currentRun()
+	outer, settings := currentRun()
 	if !run.Off() && !l.inert {
-		l.protect(store)
+		l.protect(settings)
 	}
 	l.replaceUs(outer)
 }
@@ -75,12 +79,12 @@ func prefersApplet(busybox, name string) bool {
 	return !strings.Contains(name, "/") && ask.Run() == nil
 }
 
-// currentRun returns the run, or nil if there is none, and the home store.
-func currentRun() (*run.Run, string) {
+// currentRun returns the run, or nil if there is none, and the settings that apply.
+func currentRun() (*run.Run, run.Settings) {
 	if outer, err := run.Join(); err == nil {
-		return outer, outer.Store
+		return outer, outer.Settings
 	}
-	return nil, run.Load().Store
+	return nil, run.Load()
 }
 
 // helpEval fails without output, and the spliced text then runs the script as it is.
@@ -89,8 +93,8 @@ func helpEval(sh shell) {
 	if err != nil || run.Off() {
 		os.Exit(1)
 	}
-	outer, store := currentRun()
-	r, err := newRewriter(sh, store)
+	outer, settings := currentRun()
+	r, err := newRewriter(sh, settings)
 	if err != nil {
 		os.Exit(1)
 	}

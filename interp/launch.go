@@ -12,6 +12,7 @@ import (
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/route"
+	"safeswap/internal/run"
 	"safeswap/rules"
 )
 
@@ -23,7 +24,8 @@ type launch struct {
 
 	events []note.Event
 	// suitsPty says that a command goes to a twin, and that no job will outlive the shell.
-	suitsPty bool
+	suitsPty  bool
+	remembers bool // the run will want sightings
 }
 
 func newLaunch(sh shell, args []string) *launch {
@@ -47,14 +49,14 @@ func (l *launch) command() string {
 
 // protect puts the twins on PATH and splices the command. Whatever goes wrong,
 // it leaves a shell that can be started.
-func (l *launch) protect(store string) {
+func (l *launch) protect(settings run.Settings) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			l.args = l.original
 			l.unswapped(fmt.Sprintf("internal error: %v", cause))
 		}
 	}()
-	r, err := newRewriter(l.shell, store)
+	r, err := newRewriter(l.shell, settings)
 	if err != nil {
 		l.unswapped("no place for the twins: " + note.Cause(err))
 		return
@@ -72,7 +74,7 @@ func (l *launch) protect(store string) {
 	if l.source == fromArgument {
 		r.extglob, r.pathChanges = l.extglob || strings.Contains(os.Getenv("BASHOPTS"), "extglob"), l.readsStartupFiles()
 		text, understood = r.rewrite(l.original[l.at])
-		l.suitsPty = r.routed && !r.background
+		l.suitsPty, l.remembers = r.routed && !r.background, r.remembers
 		if r.limit != nil {
 			l.events = append(l.events, notRead(r.limit))
 		} else if !understood && l.runsUnread() {

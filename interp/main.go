@@ -36,11 +36,12 @@ func Main(args []string) {
 	// A shell that a run's script starts is part of that run. An agent that it
 	// starts is not, and gives each command a session of its own.
 	if outer, err := run.Join(); err == nil && outer.Session == session() {
-		l.protect(outer.Store)
+		l.protect(outer.Settings)
 		l.replaceUs(outer)
 	}
 	_ = os.Unsetenv(run.RefVariable)
-	l.protect(settings.Store)
+	_ = os.Unsetenv(run.SeenVariable)
+	l.protect(settings)
 	if l.source == fromStdin {
 		note.Print(os.Stderr, settings.Problems...)
 		l.replaceUs(nil)
@@ -78,6 +79,9 @@ func (l *launch) failed(err error) proc.Ending {
 // supervise runs the shell as a child, and waits for it.
 func (l *launch) supervise(r *run.Run) proc.Ending {
 	t := l.openPty(r.Pty)
+	if l.remembers {
+		r.Remember()
+	}
 	r.ShellMayBe(l.args)
 	r.ShellMayBe(l.original)
 	if err := r.Open(t.name()); err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"safeswap/internal/route"
+	"safeswap/internal/run"
 	"safeswap/rules"
 )
 
@@ -39,7 +40,7 @@ VAR=*) VAR=${` + startupVariable + `#*=}; unset ` + startupVariable + `; eval "[
 
 func assertThroughStartup(variable string, twins route.Dir) {
 	// The shell expands the variable's value.
-	if ours := escapeForDoubleQuotes(twins.Startup()); os.Getenv(variable) != ours {
+	if ours := escapeForDoubleQuotes(twins.File(startupName)); os.Getenv(variable) != ours {
 		setenv(startupVariable, variable+"="+os.Getenv(variable))
 		setenv(variable, ours)
 	}
@@ -54,12 +55,23 @@ func assertAtEachPrompt(twins route.Dir) {
 // setenv cannot fail: the names are ours, and no value holds a NUL.
 func setenv(name, value string) { _ = os.Setenv(name, value) }
 
+// The files in a directory of twins.
+const (
+	startupName = ".startup"
+	guardName   = ".redirect"
+)
+
+func shellFiles(d route.Dir) []route.File {
+	return []route.File{{Name: startupName, Text: startupFile(d.Path)}, {Name: guardName, Text: guardFile(d.Helper())}}
+}
+
 // newRewriter lays out the twins for the programs that are installed.
-func newRewriter(sh shell, store string) (*rewriter, error) {
-	twins, err := route.Twins(route.Installed(rules.Twins()), store, startupFile)
-	return &rewriter{shell: sh, twins: twins, widen: func(name string) (route.Dir, error) {
-		return route.Twins(append([]string{name}, twins.Names...), store, startupFile)
-	}}, err
+func newRewriter(sh shell, settings run.Settings) (*rewriter, error) {
+	twins, err := route.Twins(route.Installed(rules.Twins()), settings.Store, shellFiles)
+	return &rewriter{
+		shell: sh, twins: twins, overwrites: settings.Rules["overwrite"], strict: settings.Strict,
+		twinsNamed: func(names ...string) (route.Dir, error) { return route.Twins(names, settings.Store, shellFiles) },
+	}, err
 }
 
 // leadValue keeps the twins first in a new PATH, which begins at index in the

@@ -15,6 +15,7 @@ import (
 type edit struct {
 	offset int
 	text   string
+	rank   int // orders edits at one offset; among equals the earlier made goes first
 }
 
 func apply(text string, edits []edit) string {
@@ -33,12 +34,14 @@ type rewriter struct {
 	shell   shell
 	twins   route.Dir
 	extglob bool
-	// widen returns a directory that also has a twin for name.
-	widen func(name string) (route.Dir, error)
+	// twinsNamed returns a directory with just these twins.
+	twinsNamed         func(names ...string) (route.Dir, error)
+	overwrites, strict bool // from the config
 
 	facts
 	depth int
 
+	remembers  bool  // the run will want sightings
 	routed     bool  // some command goes to a twin
 	background bool  // a job may outlive the shell
 	limit      error // some text was past a limit, and was not read
@@ -50,6 +53,11 @@ type script struct {
 	text  string
 	edits []edit
 	timed *syntax.Stmt // the statement right after the word "time"
+	// Where statements stand, as far as the walk has come. Any other is in a list.
+	operands      map[*syntax.Stmt]bool         // of && or ||
+	pipelines     map[*syntax.Stmt]*syntax.Stmt // each part's whole pipeline
+	unguardable   map[*syntax.Stmt]bool         // nothing can go before it
+	backgroundEnd int                           // the offset up to which commands run in the background
 }
 
 // rewrite returns text with its splices, and reports whether all of it was understood.
@@ -68,11 +76,14 @@ func (r *rewriter) edits(text string) (edits []edit, whole bool) {
 	parsed, err := parse(text, r.shell.dialect, r.extglob)
 	r.limit = cmp.Or(r.limit, err)
 	r.background = r.background || !parsed.whole
-	s := &script{rewriter: r, text: text}
+	s := &script{
+		rewriter: r, text: text,
+		operands: map[*syntax.Stmt]bool{}, pipelines: map[*syntax.Stmt]*syntax.Stmt{}, unguardable: map[*syntax.Stmt]bool{},
+	}
 	file := &syntax.File{Stmts: parsed.statements}
 	syntax.Walk(file, s.learn)
 	syntax.Walk(file, s.visit)
-	slices.SortStableFunc(s.edits, func(a, b edit) int { return a.offset - b.offset })
+	slices.SortStableFunc(s.edits, func(a, b edit) int { return cmp.Or(a.offset-b.offset, a.rank-b.rank) })
 	// The parser's offsets are not always right, and a broken command is worse than a missed one.
 	if len(s.edits) > 0 && parsed.whole {
 		if _, stop, _ := parseMasked(mask(apply(text, s.edits)), r.shell.dialect, true); stop >= 0 {
@@ -86,6 +97,8 @@ func (s *script) visit(node syntax.Node) bool {
 	switch node := node.(type) {
 	case *syntax.Stmt:
 		s.background = s.background || node.Background || node.Coprocess || node.Disown
+		s.place(node)
+		s.redirections(node)
 		if call, ok := node.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			s.call(node, call)
 		}
@@ -125,7 +138,9 @@ func (s *script) backquoted(start int) {
 	}
 }
 
-func (s *script) insert(offset int, text string) { s.edits = append(s.edits, edit{offset, text}) }
+func (s *script) insert(offset int, text string) {
+	s.edits = append(s.edits, edit{offset: offset, text: text})
+}
 
 // word is a word of the script.
 type word struct {

@@ -9,13 +9,17 @@ import (
 )
 
 func testRewriter() *rewriter {
-	return &rewriter{shell: shell{path: "/bin/bash", dialect: bash}, twins: route.Dir{Path: "/it's here", Names: rules.Twins()}}
+	return &rewriter{
+		shell: shell{path: "/bin/bash", dialect: bash}, twins: route.Dir{Path: "/it's here", Names: rules.Twins()}, overwrites: true,
+		twinsNamed: func(names ...string) (route.Dir, error) { return route.Dir{Path: "/others", Names: names}, nil },
+	}
 }
 
 func TestTextWithNothingToSwapIsUntouched(t *testing.T) {
 	for _, text := range []string{
 		"", "echo rm -rf x", "# rm x", "cat <<'E'\nrm x\nE", "./rm x", "command -v rm", "sh -c 'echo rm'", "eval 'echo rm'",
 		"find . -name rm", "xargs -a rm echo", "trap - EXIT", "if then; rm x", "env A=rm true",
+		"echo >/dev/null 2>&1 >&2 <f", "[[ a > b ]]", "sed -n 1p f | sort", "python3 -c 'print(\"os.remove(x)\")'", "docker ps", "chmod +x f",
 	} {
 		if got, _ := testRewriter().rewrite(text); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -40,6 +44,7 @@ func FuzzSplicesAddNoLineAndKeepTextValid(f *testing.F) {
 	for _, seed := range []string{
 		"rm x", "a | xargs -I{} /bin/rm {}", `eval "rm 'a b'; eval \"rm c\""`, `eval "$x" 2>&1`, ". f <<E && rm y\n$(rm z)\nE",
 		"echo `rm x`", "trap 'rm x' EXIT", "f() { rm \"$@\"; }", "echo a # \\\nrm x", "rm \xff\r", "time rm x &",
+		"a && b | c >$f <<E || d\nE", "f() { :; } >>$(g)", "echo $(: >${a[i++]})",
 	} {
 		f.Add(seed)
 	}

@@ -60,14 +60,16 @@ func expands(raw string, i int) bool {
 
 // insertion returns the edit that puts text before the byte at index in the word's value.
 func (w literal) insertion(index int, text string) edit {
-	switch at := w.places[index]; at.quote {
+	at := w.places[index]
+	switch at.quote {
 	case '\'':
-		return edit{at.offset, strings.ReplaceAll(text, "'", `'\''`)}
+		text = strings.ReplaceAll(text, "'", `'\''`)
 	case '"':
-		return edit{at.offset, escapeForDoubleQuotes(text)}
+		text = escapeForDoubleQuotes(text)
 	default:
-		return edit{at.offset, quote(text)}
+		text = quote(text)
 	}
+	return edit{offset: at.offset, text: text}
 }
 
 func escapeForDoubleQuotes(text string) string {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"safeswap/internal/fsx"
 )
 
@@ -24,11 +26,12 @@ func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
 	// What an earlier, unfinished undo put back is no sign of later work.
 	restored, coming := fsx.PathSet{}, fsx.PathSet{}
 	for _, i := range r.items() {
-		if i.how != howFact {
-			coming[i.target()] = true
-			restored[i.target()] = restored[i.target()] || i.back || i.consumed()
+		for _, path := range i.paths() {
+			coming[path] = true
+			restored[path] = restored[path] || i.back || i.writing || i.consumed()
 		}
 	}
+	later := fsx.PathSet{} // the paths of the items that are undone before this one
 	found, seen := map[subject]Conflict{}, map[subject]bool{}
 	for _, i := range slices.Backward(r.pending()) {
 		path := i.target()
@@ -40,23 +43,37 @@ func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
 			conflict.Reason = fmt.Sprintf("a step of the kind %q needs a newer safe-swap-sh", i.how)
 		case i.kind().needsEntry && !fsx.Exists(i.source()):
 			conflict.Reason = "its entry is missing from the store"
-		case seen[i.subject()]:
-			continue
-		case i.how == howFact:
+		case i.how == howAppend && !later.Covers(path) && !i.intact():
+			conflict.Reason = errTruncated.Error()
+		case i.how == howRename && !later.Covers(path) && !fsx.Exists(path):
+			conflict.Reason = "it has been moved or removed since"
+		case i.how == howFact && !seen[i.subject()]:
 			conflict, is = factConflict(i, curator, coming.Covers(path))
 		default:
-			conflict, is = i.manifest.pathConflict(path, coming, restored)
+			is = slices.ContainsFunc(i.paths(), func(path string) (is bool) {
+				if !seen[subject{path: path}] {
+					conflict, is = i.pathConflict(path, coming, restored)
+				}
+				return is
+			})
 		}
 		if seen[i.subject()] = true; is {
 			found[i.subject()] = conflict
+		}
+		for _, path := range i.paths() {
+			later[path], seen[subject{path: path}] = true, true
 		}
 	}
 	return found
 }
 
-func (m *manifest) pathConflict(path string, coming, restored fsx.PathSet) (Conflict, bool) {
+func (i *item) pathConflict(path string, coming, restored fsx.PathSet) (Conflict, bool) {
+	m, check := i.manifest, checkWay
+	if (i.how == howWrite || i.how == howAppend) && fsx.Exists(path) {
+		check = checkWritable
+	}
 	if !coming.Covers(filepath.Dir(path)) {
-		if err := checkWay(path); err != nil {
+		if err := check(path); err != nil {
 			return Conflict{Path: path, Reason: err.Error()}, true
 		}
 	}
@@ -67,20 +84,21 @@ func (m *manifest) pathConflict(path string, coming, restored fsx.PathSet) (Conf
 	return Conflict{Path: path, Reason: reason, Forceable: true}, !restored.Covers(path) && m.changedSince(path)
 }
 
-// consumed reports whether an undo moved the entry back and died before it said so.
+// consumed reports whether an undo moved something back and died before it said so.
 func (i *item) consumed() bool {
-	return i.tried && i.how == howEntry && !fsx.Exists(i.source()) && fsx.Exists(i.target())
+	if i.how == howRename {
+		return i.tried && !fsx.Exists(i.path) && fsx.Exists(i.from)
+	}
+	return i.tried && i.kind().needsEntry && !fsx.Exists(i.source()) && fsx.Exists(i.target())
 }
 
-// checkWay returns why nothing can be put at path. Writing through a link
-// would put the data somewhere that it never was.
-func checkWay(path string) error {
-	deepest := "/"
+// checkLinks returns why path does not lead where it did. Writing through a
+// link would put the data somewhere that it never was.
+func checkLinks(path string) error {
 	for _, dir := range slices.Backward(slices.Collect(fsx.Upward(filepath.Dir(path)))) {
-		info, err := fsx.Lstat(dir)
-		switch {
+		switch info, err := fsx.Lstat(dir); {
 		case fsx.Absent(err):
-			return checkChangeable(deepest)
+			return nil
 		case err != nil:
 			return fmt.Errorf("%q cannot be reached: %w", dir, errors.Unwrap(err))
 		case info.IsLink():
@@ -88,9 +106,24 @@ func checkWay(path string) error {
 		case !info.IsDir():
 			return fmt.Errorf("%q is no longer a directory", dir)
 		}
-		deepest = dir
 	}
-	return checkChangeable(deepest)
+	return nil
+}
+
+// checkWay returns why nothing can be put at path.
+func checkWay(path string) error {
+	if err := checkLinks(path); err != nil {
+		return err
+	}
+	return checkChangeable(filepath.Dir(fsx.FirstAbsent(path)))
+}
+
+// checkWritable is checkWay for a file that can also be written in place.
+func checkWritable(path string) error {
+	if info, _ := fsx.Lstat(path); info.IsRegular() && unix.Access(path, unix.W_OK) == nil {
+		return checkLinks(path)
+	}
+	return checkWay(path)
 }
 
 // checkChangeable passes a read-only directory of the user's own, which an undo opens for a moment.

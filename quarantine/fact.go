@@ -50,8 +50,9 @@ type FactStep struct {
 // KeepFact records a fact that is about to change. fill, if set, puts files
 // into the fact's directory. More can be added until the step is settled.
 func (j *Journal) KeepFact(f Fact, fill func(dir string) error) (*FactStep, error) {
-	fields := record.Record{}.With("name", f.Name).With("value", f.Value).With("detail", f.Detail).WithBool("distant", f.Distant).Fields
-	st, err := j.anywhere(howFact, f.Path, fields, func(s *step, _ bool) error {
+	fields := record.Record{}.With("name", f.Name).With("value", f.Value).With("detail", f.Detail).WithBool("distant", f.Distant)
+	// Its directory stays in place, so a store inside will do.
+	st, err := j.anywhere(intent{how: howFact, path: f.Path, near: f.Path + "/" + howFact, fields: fields}, func(s *step, _ bool) error {
 		if err := os.Mkdir(s.entry(), 0o700); err != nil || fill == nil {
 			return err
 		}

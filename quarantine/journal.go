@@ -1,10 +1,11 @@
 package quarantine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -43,25 +44,35 @@ type Run struct {
 
 // Journal adds steps to one receipt. It touches no store until it has to.
 type Journal struct {
-	home   string
-	run    Run
-	extra  []record.Field // more for the run line
-	parts  map[string]*manifest
-	failed map[string]error
-	stores []string
-	doomed fsx.PathSet // trees in which no store may be used
-	copier fsx.Copier
+	home     string
+	run      Run
+	extra    []record.Field // more for the run line
+	parts    map[string]*manifest
+	failed   map[string]error
+	stores   []string
+	doomed   fsx.PathSet // trees in which no store may be used
+	copier   fsx.Copier
+	unsynced map[*part]bool
 }
 
 // Begin returns a journal for run. home is the home store's directory, or
 // empty if the user has none.
 func Begin(home string, run Run) *Journal {
-	j := &Journal{run: run, parts: map[string]*manifest{}, failed: map[string]error{}, doomed: fsx.PathSet{}}
+	j := &Journal{run: run, parts: map[string]*manifest{}, failed: map[string]error{}, doomed: fsx.PathSet{}, unsynced: map[*part]bool{}}
 	if home != "" {
 		j.home = fsx.Real(home)
 	}
 	j.copier.Spend = run.Spend
 	return j
+}
+
+// Sync makes the copies so far durable. Call it before their sources are destroyed.
+func (j *Journal) Sync() {
+	for p := range j.unsynced {
+		fsx.SyncDir(p.dir)
+		_ = p.file.Sync() // the copies themselves are synced and whole either way
+	}
+	clear(j.unsynced)
 }
 
 // Close ends the journal. A step that is not settled by now counts as interrupted.
@@ -108,22 +119,32 @@ func (j *Journal) open(s store) (*manifest, error) {
 	return j.parts[s.dir], nil
 }
 
+// intent is a step that has no store yet.
+type intent struct {
+	how, path string
+	from      string // of a rename
+	// near is the path that decides on the store, if it is not path itself.
+	near   string
+	fields record.Record
+}
+
 // begin journals a step in s, and then does act under the same lock, so that
 // the order of the lines is the order of the deeds.
-func (j *Journal) begin(s store, how, path string, fields []record.Field, act func(*step) error) (*step, error) {
+func (j *Journal) begin(s store, in intent, act func(*step) error) (*step, error) {
 	m, err := j.open(s)
 	if err != nil {
 		return nil, err
 	}
-	st, p := &step{manifest: m, how: how, path: path}, m.part
+	st, p := &step{manifest: m, how: in.how, path: in.path, from: in.from}, m.part
 	err = p.locked(func() error {
 		if err := p.catchUp(); err != nil {
 			return err
 		}
 		p.lastStep++
 		st.n = p.lastStep
-		st.line = record.New("step").WithInt("n", st.n).With("how", how).With("path", m.stored(path)).WithTime("time", time.Now())
-		st.line.Fields = append(st.line.Fields, fields...)
+		st.line = record.New("step").WithInt("n", st.n).With("how", in.how).With("path", m.stored(in.path)).
+			With("from", m.stored(in.from)).WithTime("time", time.Now())
+		st.line.Fields = append(st.line.Fields, in.fields.Fields...)
 		if err := p.write(st.line); err != nil {
 			return err
 		}
@@ -137,18 +158,21 @@ func (j *Journal) begin(s store, how, path string, fields []record.Field, act fu
 
 // anywhere begins a step in the best store that will have it. act is first
 // called with mayCopy false, and returns errCrossing if it would have to copy.
-func (j *Journal) anywhere(how, path string, fields []record.Field, act func(s *step, mayCopy bool) error) (*step, error) {
-	near := path
-	if how == howFact { // which leaves its directory in place, so a store inside will do
-		near = filepath.Join(path, how)
+func (j *Journal) anywhere(in intent, act func(s *step, mayCopy bool) error) (*step, error) {
+	var cause, failed error
+	// Another store is no help against a limit, or a source that has gone or cannot be read.
+	final := func() bool {
+		return failed != nil && !slices.ContainsFunc([]error{errCrossing, syscall.ENOSPC, syscall.EDQUOT}, func(e error) bool { return errors.Is(failed, e) })
 	}
-	var cause error
 	var distant []store
 	if j.home != "" {
 		distant = []store{{dir: j.home}}
 	}
 	try := func(s store, mayCopy bool) (*step, bool) {
-		st, err := j.begin(s, how, path, fields, func(st *step) error { return act(st, mayCopy) })
+		st, err := j.begin(s, in, func(st *step) error {
+			failed = act(st, mayCopy)
+			return failed
+		})
 		if errors.Is(err, errCrossing) {
 			distant = append(distant, s)
 		} else if cause == nil {
@@ -156,16 +180,18 @@ func (j *Journal) anywhere(how, path string, fields []record.Field, act func(s *
 		}
 		return st, err == nil
 	}
-	for s := range j.placesFor(near) {
+	for s := range j.placesFor(cmp.Or(in.near, in.path)) {
 		if st, ok := try(s, false); ok {
 			return st, nil
-		} else if errors.Is(cause, errGone) {
-			return nil, cause
+		} else if final() {
+			return nil, failed
 		}
 	}
 	for _, s := range distant {
 		if st, ok := try(s, true); ok {
 			return st, nil
+		} else if final() {
+			return nil, failed
 		}
 	}
 	if cause == nil {

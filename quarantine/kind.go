@@ -7,6 +7,10 @@ const (
 	howEntry  = "entry"  // the entry is the file or tree that was there
 	howAbsent = "absent" // nothing was there
 	howFact   = "fact"   // a Fact
+	howWrite  = "write"  // the entry is a copy of the file, which was then written in place
+	howAppend = "append" // the file was its first length bytes, and then the entry if there is one
+	howRename = "rename" // what is there came from another path
+	howModes  = "modes"  // the entry lists the modes and owners in the tree
 )
 
 // kind is what differs between them.
@@ -23,7 +27,15 @@ type kind struct {
 func (s *step) kind() kind {
 	switch s.how {
 	case howEntry:
-		return kind{func(s *step) []string { return prune(s.entry(), s.path, "") }, true, (*undoer).replace}
+		return kind{(*step).lostEntry, true, (*undoer).replace}
+	case howWrite:
+		return kind{(*step).lostEntry, true, (*undoer).writeBack}
+	case howAppend:
+		return kind{(*step).lostLength, false, (*undoer).cutBack}
+	case howRename:
+		return kind{(*step).renamed, false, (*undoer).renameBack}
+	case howModes:
+		return kind{(*step).lostModes, false, (*undoer).restoreModes}
 	case howAbsent:
 		return kind{func(s *step) []string { return wholeIf(fsx.Exists(s.path)) }, false, (*undoer).replace}
 	case howFact:

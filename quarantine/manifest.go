@@ -40,9 +40,11 @@ type step struct {
 	n        int64
 	how      string
 	path     string
+	from     string // of a rename
 	settled  bool
 	done     record.Record
 	items    []*item // sorted; none once dropped
+	writing  bool    // an undo has begun to write into the file
 	tried    bool    // an undo began after this step
 }
 
@@ -58,6 +60,17 @@ type item struct {
 type subject struct{ path, name string }
 
 func (i *item) subject() subject { return subject{i.target(), i.line.Get("name")} }
+
+// paths returns the places where undoing the item changes content.
+func (i *item) paths() []string {
+	switch i.how {
+	case howFact, howModes:
+		return nil
+	case howRename:
+		return []string{i.path, i.from}
+	}
+	return []string{i.target()}
+}
 
 func (m *manifest) leftLine(of subject, print string) record.Record {
 	return record.New("left").With("path", m.stored(of.path)).With("name", of.name).With("print", print).WithTime("time", time.Now())
@@ -126,6 +139,9 @@ func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
 		path, err := m.resolve(r.Get("path"))
 		s := &step{manifest: m, line: r, n: r.Int("n"), how: r.Get("how"), path: path}
 		steps[s.n], m.steps = s, append(m.steps, s)
+		if s.how == howRename && err == nil {
+			s.from, err = m.resolve(r.Get("from"))
+		}
 		return err
 	case "left":
 		path, err := m.resolve(r.Get("path"))
@@ -163,6 +179,8 @@ func (s *step) apply(r record.Record) error {
 		if s.items == nil {
 			s.items = []*item{{step: s}}
 		}
+	case "writing":
+		s.writing = true
 	case "back":
 		if at, found := slices.BinarySearchFunc(s.items, r.Get("only"), func(i *item, sub string) int {
 			return strings.Compare(i.sub, sub)

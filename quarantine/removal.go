@@ -26,6 +26,10 @@ type Removal struct {
 	Shallow bool
 	// Copy keeps files by copies, for a program that would notice a link or write through it.
 	Copy bool
+	// Replaced holds the step if any other file takes the place, even an equal one.
+	Replaced bool
+	// Elevated also keeps what lies in directories that the user cannot change.
+	Elevated bool
 	// Amount, if the caller has counted the tree, saves a second walk.
 	Amount *Amount
 }
@@ -33,24 +37,23 @@ type Removal struct {
 // KeepRemoval keeps what is at r.Path. The caller then removes what is still
 // there, or lets the program try, and settles the step.
 func (j *Journal) KeepRemoval(r Removal) (*Step, error) {
-	return j.keepRemoval(r, false)
-}
-
-func (j *Journal) keepRemoval(r Removal, everything bool) (*Step, error) {
 	info, err := fsx.Lstat(r.Path)
 	if err != nil {
 		return nil, err
 	}
 	var m *mirror
-	st, err := j.anywhere(howEntry, r.Path, parentTime(r.Path), func(s *step, mayCopy bool) error {
+	fields := parentTime(r.Path)
+	if r.Replaced {
+		fields = fields.WithInt("replaced", int64(info.Inode))
+	}
+	st, err := j.anywhere(intent{how: howEntry, path: r.Path, fields: fields}, func(s *step, mayCopy bool) error {
 		m = &mirror{
-			Removal: r, copier: &j.copier, everything: everything, mayCopy: mayCopy, scratch: s.entry() + unfinished,
+			Removal: r, copier: &j.copier, mayCopy: mayCopy, scratch: s.entry() + unfinished,
 			result: Step{amount: r.Amount, missed: map[string]error{}},
 		}
 		err := m.keep(r.Path, s.entry(), info)
 		if m.result.copied || m.Copy {
-			fsx.SyncDir(s.manifest.part.dir)
-			_ = s.manifest.part.file.Sync() // the copy is whole either way
+			j.unsynced[s.manifest.part] = true
 		}
 		return err
 	})
@@ -63,7 +66,24 @@ func (j *Journal) keepRemoval(r Removal, everything bool) (*Step, error) {
 
 // KeepAbsence records that nothing is at path, so that an undo takes away what comes there.
 func (j *Journal) KeepAbsence(path string) (*Step, error) {
-	st, err := j.anywhere(howAbsent, path, parentTime(path), func(*step, bool) error { return nil })
+	return j.simpleStep(intent{how: howAbsent, path: path, fields: parentTime(path)}, nil)
+}
+
+// simpleStep begins a step that any store can hold. fill, if set, writes its
+// entry under a name that it gets only when it is whole.
+func (j *Journal) simpleStep(in intent, fill func(scratch string) error) (*Step, error) {
+	st, err := j.anywhere(in, func(s *step, _ bool) error {
+		if fill == nil {
+			return nil
+		}
+		scratch := s.entry() + unfinished
+		if err := fill(scratch); err != nil {
+			_ = fsx.Erase(scratch) // a leftover only takes up space
+			return err
+		}
+		j.unsynced[s.manifest.part] = true
+		return fsx.RenameNew(scratch, s.entry())
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -71,20 +91,19 @@ func (j *Journal) KeepAbsence(path string) (*Step, error) {
 }
 
 // parentTime records what the step is about to change in the directory above.
-func parentTime(path string) []record.Field {
+func parentTime(path string) record.Record {
 	info, _ := fsx.Lstat(filepath.Dir(path))
-	return record.Record{}.WithTime("parent", info.Modified).Fields
+	return record.Record{}.WithTime("parent", info.Modified)
 }
 
 // mirror builds an entry from renames where it may, else links, else copies.
 type mirror struct {
 	Removal
-	copier     *fsx.Copier
-	everything bool // also what lies in directories that the user cannot change
-	mayCopy    bool
-	scratch    string
-	started    bool // the entry holds something, so another store is no option
-	result     Step
+	copier  *fsx.Copier
+	mayCopy bool
+	scratch string
+	started bool // the entry holds something, so another store is no option
+	result  Step
 }
 
 // keep returns an error only while giving up is still free of cost.
@@ -121,11 +140,11 @@ func (m *mirror) directory(from, to string, info fsx.Info) error {
 	if !m.Shallow {
 		var err error
 		// A program cannot remove what it cannot list.
-		if names, err = fsx.Names(from); err != nil && (m.everything || !errors.Is(err, os.ErrPermission)) {
+		if names, err = fsx.Names(from); err != nil && (m.Elevated || !errors.Is(err, os.ErrPermission)) {
 			return err
 		}
 	}
-	atRisk := m.everything || fsx.Changeable(from) == nil
+	atRisk := m.Elevated || fsx.Changeable(from) == nil
 	for _, name := range names {
 		child := filepath.Join(from, name)
 		info, err := fsx.Lstat(child)
@@ -158,7 +177,8 @@ func (m *mirror) file(from, to string, info fsx.Info) error {
 		err = fsx.RenameNew(m.scratch, to)
 	}
 	if err != nil {
-		return errors.Join(err, fsx.Erase(m.scratch))
+		_ = fsx.Erase(m.scratch) // a leftover only takes up space
+		return err
 	}
 	m.copier.Renamed(m.scratch, to)
 	m.started, m.result.copied = true, m.result.copied || across
@@ -183,9 +203,9 @@ func (j *Journal) Put(path string) (Outcome, error) {
 			return Outcome{}, fmt.Errorf("it holds %q, which is a mount or a store", fixed[i])
 		}
 	}
-	s, err := j.keepRemoval(Removal{Path: path, Movable: func(path string) bool {
+	s, err := j.KeepRemoval(Removal{Path: path, Elevated: true, Movable: func(path string) bool {
 		return !slices.ContainsFunc(inUse, func(dir string) bool { return fsx.Within(dir, path) })
-	}}, true)
+	}})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -193,6 +213,7 @@ func (j *Journal) Put(path string) (Outcome, error) {
 		return Outcome{}, errors.Join(s.missed[slices.Min(slices.Collect(maps.Keys(s.missed)))], s.Cancel())
 	}
 	if !s.moved {
+		j.Sync()
 		err = fsx.Erase(path)
 	}
 	outcome, _ := s.Settle() // the next reader settles it again

@@ -10,48 +10,95 @@ import (
 	"safeswap/internal/record"
 )
 
+// Sealed is a receipt at the end of its run.
+type Sealed struct {
+	Receipt
+	// Entrusted are the paths of the entrusted steps that hold something, with their outcomes.
+	Entrusted []Entrusted
+}
+
+// Entrusted is the outcome of a step that [Step.Entrust] closed.
+type Entrusted struct {
+	Path string
+	Outcome
+	// Spoiled is why the step turned out to be of no use, if it did.
+	Spoiled error
+}
+
 // Seal ends the receipt of a run, given the stores that its journals used. It
 // records what the run left at each kept path, so that an undo can tell that
 // from later work, and removes parts that hold nothing. Without a seal the
-// receipt is still whole, but all that is at its paths counts as a conflict.
-func Seal(home, id string, used []string, curator Curator) (Receipt, error) {
+// receipt is still whole, but more counts as a conflict.
+func Seal(home, id string, used []string, curator Curator) (Sealed, error) {
 	stores := existingSideStores(used)
 	if home != "" {
 		stores = append(stores, store{dir: home})
 	}
 	r, err := openReceipt(stores, id, false)
 	if r == nil {
-		return Receipt{}, err
+		return Sealed{}, err
 	}
+	sealed := Sealed{Entrusted: r.reconcile()}
 	for _, m := range r.parts {
 		err = errors.Join(err, m.seal(curator))
 	}
-	sum := r.summary()
+	sealed.Receipt = r.summary()
 	r.close()
-	if home != "" && sum.Dir != "" {
-		drainAbove(home, sum.Dir)
+	if home != "" && sealed.Dir != "" {
+		drainAbove(home, sealed.Dir)
 	}
-	return sum, err
+	return sealed, err
+}
+
+// reconcile drops the entrusted steps that lost nothing. Equal content proves
+// that only if no later step has the path: undoing that one would uncover something else.
+func (r *receipt) reconcile() (held []Entrusted) {
+	later := fsx.PathSet{}
+	for _, i := range slices.Backward(r.pending()) {
+		if i.done.Bool("entrusted") {
+			result := Entrusted{Path: i.path, Outcome: Outcome{Held: true, Beside: i.manifest.part.store.beside()}}
+			last := !later.Covers(i.path)
+			if last && i.how == howAppend && fsx.Exists(i.path) && !i.intact() {
+				result.Spoiled = errTruncated
+			}
+			unchanged := !i.done.Bool("late") && (last || i.untouched()) && len(i.lost()) == 0
+			if unchanged || result.Spoiled != nil {
+				_ = (&Step{step: i.step}).Drop() // it is dropped in memory, and harmless on disk
+			}
+			if unchanged {
+				continue
+			}
+			held = append(held, result)
+		}
+		for _, path := range i.paths() {
+			later[path] = true
+		}
+	}
+	slices.Reverse(held)
+	return held
 }
 
 func (m *manifest) seal(curator Curator) error {
 	var lines []record.Record
 	seen := map[subject]bool{}
-	for _, s := range slices.Backward(m.steps) {
-		for _, i := range s.items {
-			of := i.subject()
-			if i.back || seen[of] {
-				continue
-			}
+	record := func(of subject, look func() string) {
+		if !seen[of] {
 			seen[of] = true
-			now := m.left[of]
-			if i.how != howFact {
-				now = printOf(of.path)
-			} else if fact := i.fact(); curator != nil && !fact.Distant {
-				now, _ = curator.Look(fact) // what cannot be looked at is gone
-			}
-			if now != m.left[of] || strings.HasPrefix(now, bigTree) {
+			if now := look(); now != m.left[of] || strings.HasPrefix(now, bigTree) {
 				lines = append(lines, m.leftLine(of, now))
+			}
+		}
+	}
+	for _, s := range slices.Backward(m.steps) {
+		for _, i := range slices.DeleteFunc(slices.Clone(s.items), func(i *item) bool { return i.back }) {
+			for _, path := range i.paths() {
+				record(subject{path: path}, func() string { return printOf(path) })
+			}
+			if i.how == howFact && curator != nil && !i.fact().Distant {
+				record(i.subject(), func() string {
+					now, _ := curator.Look(i.fact()) // what cannot be looked at is gone
+					return now
+				})
 			}
 		}
 	}

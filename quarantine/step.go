@@ -55,16 +55,15 @@ func (s *Step) Settle() (Outcome, error) {
 	if len(subs) > 0 && !s.moved {
 		s.step.recordLeft()
 	}
-	outcome := Outcome{Amount: amountOf(s.step.done), Held: len(subs) > 0, Copied: s.copied}
-	if in := s.step.manifest.part.store; in.serves != "" {
-		outcome.Beside = in.dir
-	}
-	return outcome, err
+	return Outcome{Amount: amountOf(s.step.done), Held: len(subs) > 0, Copied: s.copied, Beside: s.step.manifest.part.store.beside()}, err
 }
 
 // Cancel puts back whatever keeping has moved, for a program that will not run after all.
 func (s *Step) Cancel() error {
 	var err error
+	if s.step.how != howEntry {
+		return s.Drop()
+	}
 	for _, sub := range s.step.lost() {
 		i := item{step: s.step, sub: sub}
 		err = errors.Join(err, fsx.Move(i.source(), i.target()))
@@ -78,6 +77,15 @@ func (s *Step) Cancel() error {
 // It is not for a step that has moved anything.
 func (s *Step) Drop() error {
 	return errors.Join(s.step.close(nil, nil, false), fsx.Erase(s.step.entry()))
+}
+
+// Entrust closes the step of a write that comes after this process has gone,
+// as a shell's redirection does. The seal drops it if nothing has changed by
+// then, unless the write may come later still.
+func (s *Step) Entrust(late bool) error {
+	info, _ := fsx.Lstat(s.step.entry())
+	line := withAmount(record.New("done").WithInt("n", s.step.n), Amount{Files: 1, Bytes: info.Size})
+	return s.step.manifest.part.append(line.WithBool("entrusted", true).WithBool("late", late))
 }
 
 // Changed reports whether settling now would hold anything.
@@ -98,6 +106,15 @@ func (s *step) lost() []string {
 	}
 	_ = fsx.Erase(s.entry() + unfinished) // a leftover only takes up space
 	return s.kind().lost(s)
+}
+
+func (s *step) lostEntry() []string {
+	if inode := s.line.Int("replaced"); inode != 0 && fsx.Exists(s.entry()) {
+		if now, _ := fsx.Lstat(s.path); int64(now.Inode) != inode {
+			return wholeIf(true)
+		}
+	}
+	return prune(s.entry(), s.path, "")
 }
 
 func prune(entry, live, sub string) (lost []string) {
@@ -127,13 +144,15 @@ func prune(entry, live, sub string) (lost []string) {
 func (s *step) close(subs []string, amount *Amount, interrupted bool) error {
 	line := record.New("drop").WithInt("n", s.n)
 	if len(subs) > 0 {
-		if amount == nil {
+		if amount == nil && !s.kind().needsEntry {
+			amount = &Amount{}
+		} else if amount == nil {
 			seen := fsx.SurveyTree(s.entry(), fsx.SurveyOptions{})
 			amount = &Amount{Files: seen.Files, Bytes: seen.Bytes, More: seen.More}
 		}
 		line = withAmount(record.New("done").WithInt("n", s.n), *amount).WithBool("interrupted", interrupted)
 		// Another name or an open descriptor can still write to a kept file.
-		if info, err := fsx.Lstat(s.entry()); err == nil && info.IsRegular() {
+		if info, err := fsx.Lstat(s.entry()); err == nil && info.IsRegular() && s.how == howEntry {
 			line = line.With("print", filePrint(info))
 		}
 		for _, sub := range subs {
@@ -149,8 +168,10 @@ func (s *step) close(subs []string, amount *Amount, interrupted bool) error {
 func (s *step) recordLeft() {
 	var lines []record.Record
 	for _, i := range s.items {
-		if now := printOf(i.target()); now != "" {
-			lines = append(lines, s.manifest.leftLine(i.subject(), now))
+		for _, of := range i.paths() {
+			if now := printOf(of); now != "" {
+				lines = append(lines, s.manifest.leftLine(subject{path: of}, now))
+			}
 		}
 	}
 	if len(lines) > 0 {

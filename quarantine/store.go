@@ -57,6 +57,14 @@ func IsSideStore(dir string) bool {
 
 func (s store) trash() string { return filepath.Join(s.dir, trashName) }
 
+// beside returns the directory of a side store, and "" for the home store.
+func (s store) beside() string {
+	if s.serves == "" {
+		return ""
+	}
+	return s.dir
+}
+
 func partName(id string, n int) string {
 	if n == 1 {
 		return id

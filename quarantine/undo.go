@@ -49,9 +49,12 @@ func (h *History) Undo(id string, options UndoOptions) (UndoResult, error) {
 	items, err := u.choose(options)
 	if err == nil && options.DryRun {
 		for _, i := range slices.Backward(items) {
-			if i.how == howFact {
+			switch i.how {
+			case howFact:
 				u.reportFact(i)
-			} else {
+			case howRename, howModes:
+				u.noteRestored(cmp.Or(i.from, i.path))
+			default:
 				u.report(i, fsx.Exists(i.target()))
 			}
 		}
@@ -95,8 +98,18 @@ func (u *undoer) choose(options UndoOptions) ([]*item, error) {
 	}
 	conflicts, skipped := u.receipt.conflicts(u.curator), fsx.PathSet{}
 	maps.DeleteFunc(conflicts, func(_ subject, c Conflict) bool { return c.Forceable && options.Force })
-	for of := range conflicts {
-		skipped[of.path] = skipped[of.path] || of.name == ""
+	for _, i := range items {
+		if _, conflicting := conflicts[i.subject()]; conflicting {
+			for _, path := range i.paths() {
+				skipped[path] = true
+			}
+		}
+	}
+	// What was renamed over a file stays, so the file cannot come back, and so on down the chain.
+	for _, i := range slices.Backward(items) {
+		if i.how == howRename && slices.ContainsFunc(i.paths(), skipped.Covers) {
+			skipped[i.path], skipped[i.from] = true, true
+		}
 	}
 	u.result.Conflicts = slices.SortedFunc(maps.Values(conflicts), func(a, b Conflict) int {
 		return cmp.Or(cmp.Compare(b.Fact, a.Fact), cmp.Compare(a.Path, b.Path))
@@ -118,7 +131,9 @@ func (u *undoer) run(items []*item) error {
 	}
 	u.coming = fsx.PathSet{}
 	for _, i := range items {
-		u.coming[i.target()] = u.coming[i.target()] || i.how != howFact
+		for _, path := range i.paths() {
+			u.coming[path] = true
+		}
 	}
 	defer u.resetTimes()
 	if u.curator != nil {
@@ -217,13 +232,16 @@ func (u *undoer) report(i *item, displaced bool) {
 	if i.how == howAbsent {
 		return
 	}
+	if u.noteRestored(path); i.altered() {
+		u.result.Altered = append(u.result.Altered, path)
+	}
+}
+
+func (u *undoer) noteRestored(path string) {
 	if !u.restored.Covers(path) {
 		u.result.Restored = append(u.result.Restored, path)
 	}
 	u.restored[path] = true
-	if i.altered() {
-		u.result.Altered = append(u.result.Altered, path)
-	}
 }
 
 // altered goes by the print of a file, and by the counts of a tree that was small enough to count.
@@ -247,6 +265,7 @@ func (u *undoer) resetTimes() {
 
 func (u *undoer) finished() UndoResult {
 	slices.Sort(u.result.Restored)
+	u.result.Restored = slices.Compact(u.result.Restored)
 	slices.Sort(u.result.Displaced)
 	slices.Sort(u.result.Facts)
 	u.result.Facts = slices.Compact(u.result.Facts)

@@ -26,35 +26,17 @@ func gitPush(g *Git) Plan {
 	}
 	push := &GitPush{Remote: cmp.Or(first(p.words(g.Args)), p.value("repo")), Forced: p.on("f")}
 	deletes := p.has("d", "prune")
-	unforced, dropped := slices.Clone(g.Args), map[int]bool{}
+	unforced := slices.Clone(g.Args)
 	for _, at := range p.operands[min(1, len(p.operands)):] {
 		refspec, plus := strings.CutPrefix(g.Args[at], "+")
 		push.Forced, unforced[at] = push.Forced || plus, refspec
 		deletes = deletes || strings.HasPrefix(refspec, ":") && refspec != ":"
 	}
-	for _, o := range slices.Backward(p.options) {
-		if o.name == "f" {
-			if o.column > 0 {
-				unforced[o.at] = unforced[o.at][:o.column] + unforced[o.at][o.column+1:]
-			}
-			dropped[o.at] = o.column == 0 || unforced[o.at] == "-"
-		}
-	}
 	if !push.Forced && !deletes && !p.has("force-with-lease") {
 		return Plan{}
 	}
-	push.Leased = func(options ...string) (args []string) {
-		for at, arg := range unforced {
-			if !dropped[at] {
-				args = append(args, arg)
-			}
-		}
-		// Last, so that a lease of the user's own for the same ref goes first.
-		if at := slices.Index(args, "--"); at >= 0 {
-			return slices.Insert(args, at, options...)
-		}
-		return append(args, options...)
-	}
+	// Ours come last, so that a lease of the user's own for the same ref goes first.
+	push.Leased = func(options ...string) []string { return withOptions(without(p, unforced, "f"), options...) }
 	g.Push = push
 	return Plan{Rule: "git_push", Git: g}
 }

@@ -148,3 +148,31 @@ func (g grammar) parseCluster(p *parsed, letters string, next func() string) {
 		p.options = append(p.options, o)
 	}
 }
+
+// without returns args without one of its options, which takes no value.
+func without(p parsed, args []string, name string) (rest []string) {
+	args, dropped := slices.Clone(args), map[int]bool{}
+	for _, o := range slices.Backward(p.options) {
+		if o.name == name {
+			if o.column > 0 {
+				args[o.at] = args[o.at][:o.column] + args[o.at][o.column+1:]
+			}
+			dropped[o.at] = o.column == 0 || args[o.at] == "-"
+		}
+	}
+	for at, arg := range args {
+		if !dropped[at] {
+			rest = append(rest, arg)
+		}
+	}
+	return rest
+}
+
+// withOptions puts options after all that args has.
+func withOptions(args []string, options ...string) []string {
+	at := slices.Index(args, "--")
+	if at < 0 {
+		at = len(args)
+	}
+	return slices.Concat(args[:at], options, args[at:])
+}

@@ -73,3 +73,26 @@ func BenchmarkGitResetHard(b *testing.B) {
 	w.Sh("git init -q; git add -A; git -c gc.auto=0 -c user.name=b -c user.email=b@example.com commit -qm all; sleep 1; git status; sync")
 	compareTimes(b, w, "for d in $(seq 10); do echo edit >>tree/$d/1; done", "git reset -q --hard")
 }
+
+func BenchmarkConfigureAndMake(b *testing.B) {
+	w := New(b)
+	Need(b, "autoconf")
+	w.Sh(`{ echo 'AC_INIT([demo], [1]) AC_PROG_CC AC_CONFIG_HEADERS([config.h])'
+		echo "AC_CHECK_HEADERS([$(cd /usr/include; ls sys/*.h */sys/*.h *.h 2>/dev/null | sed 's|.*/sys/|sys/|' | head -50 | xargs)])"
+		echo 'AC_CHECK_FUNCS([abort abs access alarm atexit atoi bsearch calloc chdir chmod chown close dup dup2 execv exit fchdir fclose
+			fcntl fflush fopen fork free fstat fsync ftruncate getcwd getenv getpid isatty kill link lseek malloc memchr memcmp memcpy
+			memmove memset mkdir mkfifo mmap open pipe poll qsort read realloc rename rmdir])'
+		echo 'AC_CONFIG_FILES([Makefile]) AC_OUTPUT'; } >configure.ac
+		printf 'demo: main.o\n\t$(CC) -o $@ main.o\nclean:\n\trm -f demo *.o\n' >Makefile.in
+		echo 'int main(void) { return 0; }' >main.c; autoconf; autoheader`)
+	const reset, build = "rm -f config.h config.log config.status Makefile", "./configure && make && make clean"
+	want := w.Run("bash", "-c", build)
+	w.Sh(reset)
+	got := w.Shim("-c", build)
+	checks := strings.Count(want.Stdout, "checking ")
+	if checks < 100 || got.Stdout != want.Stdout || got.Stderr != want.Stderr || len(list(w, "--all")) > 1 {
+		b.Fatalf("%d checks\nwant %+v\ngot %+v", checks, want, got)
+	}
+	compareTimes(b, w, reset, build)
+	b.ReportMetric(float64(checks), "checks")
+}

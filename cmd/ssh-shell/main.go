@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"slices"
 
 	"safeswap/internal/cli"
 	"safeswap/internal/proc"
@@ -20,7 +19,7 @@ func main() {
 	switch name := route.CalledAs(args[0]); {
 	case name == route.HelperName:
 		interp.Helper(args[1:])
-	case slices.Contains(rules.Twins(), name):
+	case rules.Knows(name):
 		twin.Main(name, args)
 	case interp.ShellName(name) == "" && len(args) > 1 && cli.IsVerb(args[1]):
 		os.Exit(cli.Main(args[1:]))

@@ -47,7 +47,7 @@ func Default(home string) Config {
 	c := Config{
 		Pty: PtyAuto, MaxCopy: 1e9, MaxCopyTime: 10 * time.Second, NoteSwapped: true, NoteUnswapped: true,
 		Rules: map[string]bool{
-			"rm": true, "single_file_rm": true, "nested": true,
+			"rm": true, "single_file_rm": true, "nested": true, "overwrite": true,
 			"git_push": true, "git_reset": true, "git_restore": true, "git_clean": true, "git_stash": true, "git_branch": true,
 		},
 	}

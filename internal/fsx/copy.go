@@ -251,3 +251,29 @@ func sameContent(a, b string, size int64) bool {
 	}
 	return true
 }
+
+// WriteInto makes the existing file to equal to from, in its own inode, so
+// that its other names and open descriptors see it.
+func WriteInto(from, to string) error {
+	info, err := Lstat(from)
+	if err != nil {
+		return err
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_TRUNC|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(new(Copier).content(source, target), target.Sync(), target.Close()); err != nil {
+		return err
+	}
+	// Only the owner may set these. The owner itself stays: a copy may not have been able to carry it.
+	copyXattrs(from, to)
+	_ = unix.Chmod(to, info.Perm())
+	_ = setTimes(to, info.Accessed, info.Modified)
+	return nil
+}

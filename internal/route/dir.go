@@ -2,6 +2,7 @@ package route
 
 import (
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"iter"
 	"os"
@@ -34,8 +35,11 @@ type Dir struct {
 // Helper returns the path that spliced text runs.
 func (d Dir) Helper() string { return filepath.Join(d.Path, HelperName) }
 
-// Startup returns the path of a file for shells to source.
-func (d Dir) Startup() string { return filepath.Join(d.Path, ".startup") }
+// File returns the path of one of the files for shells to source.
+func (d Dir) File(name string) string { return filepath.Join(d.Path, name) }
+
+// File is shell text in a Dir.
+type File struct{ Name, Text string }
 
 func isTwinDir(dir string) bool {
 	above := filepath.Base(filepath.Dir(dir))
@@ -49,6 +53,14 @@ func DirOnPath() string {
 		return dirs[at]
 	}
 	return ""
+}
+
+// LeavePath takes the directories of twins that which chooses out of PATH.
+func LeavePath(which func(dir string) bool) {
+	if path, set := os.LookupEnv("PATH"); set {
+		dirs := slices.DeleteFunc(strings.Split(path, ":"), func(dir string) bool { return isTwinDir(dir) && which(dir) })
+		_ = os.Setenv("PATH", strings.Join(dirs, ":")) // it held no NUL before
+	}
 }
 
 // TempDir is this user's private directory under the temp directory. It may
@@ -75,11 +87,11 @@ func Installed(names []string) []string {
 
 // Twins returns the directory with twins of these names, and makes it if need
 // be: beside the binary, else in the home store, else in the temp directory.
-// startup returns the text of its start-up file, given its path.
-func Twins(names []string, store string, startup func(dir string) string) (Dir, error) {
+// files returns what else it holds, given the directory.
+func Twins(names []string, store string, files func(Dir) []File) (Dir, error) {
 	self := Self()
 	sum := fnv.New32a()
-	_, _ = sum.Write([]byte(strings.Join(append([]string{self, startup("")}, names...), "\x00")))
+	_, _ = fmt.Fprint(sum, self, names, files(Dir{}))
 	err := errors.New("no writable place")
 	for place := range places(self, store) {
 		if strings.ContainsAny(place, ":\n") { // PATH has no quoting, and a splice adds no line
@@ -89,7 +101,7 @@ func Twins(names []string, store string, startup func(dir string) string) (Dir, 
 		if d.ready(self) {
 			return d, nil
 		}
-		if failed := d.make(self, startup(d.Path)); failed != nil {
+		if failed := d.make(self, files(d)); failed != nil {
 			err = failed
 		}
 		if d.ready(self) {
@@ -126,7 +138,7 @@ func (d Dir) ready(self string) bool {
 
 // make adds what is missing. The helper comes last, as the sign that all is
 // there, so any number of processes can do this at once.
-func (d Dir) make(self, startup string) error {
+func (d Dir) make(self string, files []File) error {
 	mode := os.FileMode(0o700)
 	if filepath.Base(filepath.Dir(d.Path)) == besideName {
 		mode = 0o755
@@ -136,8 +148,10 @@ func (d Dir) make(self, startup string) error {
 	}
 	// Whatever the umask took away.
 	err := errors.Join(os.Chmod(filepath.Dir(d.Path), mode), os.Chmod(d.Path, mode))
-	if err == nil {
-		err = writeWhole(d.Startup(), startup)
+	for _, file := range files {
+		if err == nil {
+			err = writeWhole(d.File(file.Name), file.Text)
+		}
 	}
 	for _, name := range append(slices.Clone(d.Names), HelperName) {
 		if err == nil {

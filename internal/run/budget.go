@@ -15,9 +15,12 @@ type Journal struct {
 	budget budget
 }
 
-// Pause tells the run's other twins what has been copied, and stops the clock
-// until the next copy.
-func (j *Journal) Pause() { j.budget.publish() }
+// Pause comes before the real program. It syncs, tells the run's other twins
+// what has been copied, and stops the clock until the next copy.
+func (j *Journal) Pause() {
+	j.Sync()
+	j.budget.publish()
+}
 
 // Close ends the journal.
 func (j *Journal) Close() {

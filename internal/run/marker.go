@@ -3,6 +3,7 @@ package run
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -82,6 +83,9 @@ func (r *Run) Stop() {
 		if !strings.HasPrefix(r.path, "/proc/") {
 			_ = os.Remove(r.path)
 		}
+		if r.seen != "" && fsx.Erase(r.seen) == nil {
+			_ = os.Remove(filepath.Dir(r.seen)) // unless it is in use
+		}
 	}
 }
 
@@ -106,11 +110,28 @@ func (r *Run) End() []string {
 			stores = append(stores, marker.Get("dir"))
 		}
 	}
-	var receipt quarantine.Receipt
+	var receipt quarantine.Sealed
 	if len(stores) > 0 && (!r.joined || !r.going()) {
 		receipt, _ = quarantine.Seal(r.Store, r.ID, stores, &git.Curator{}) // unsealed, it can still be undone
 	}
-	return r.compose(events, receipt)
+	for _, step := range receipt.Entrusted {
+		event := note.Event{Kind: note.Kept, What: r.Show(step.Path)}
+		if step.Spoiled != nil {
+			event.Kind, event.Why = note.Unswapped, step.Spoiled.Error()
+		} else if step.Beside != "" {
+			event.Asides = []string{"stored in " + r.Show(step.Beside)}
+		}
+		events = append(events, event)
+	}
+	return r.compose(events, receipt.Receipt)
+}
+
+// Show shortens path for the reader of a note, who stands where the run began.
+func (r *Run) Show(path string) string {
+	if r.Dir != "/" && fsx.Below(path, r.Dir) {
+		path = path[len(r.Dir)+1:]
+	}
+	return note.Shorten(note.Word(path), 120)
 }
 
 func (r *Run) compose(events []note.Event, receipt quarantine.Receipt) []string {

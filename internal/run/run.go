@@ -98,6 +98,7 @@ type Run struct {
 	file    *os.File
 	path    string
 	joined  bool
+	seen    string          // the directory of sightings
 	shim    int             // its pid
 	shells  []string        // prints of its shell's argv
 	markers []record.Record // those that did not go to the file
@@ -124,7 +125,8 @@ func (r *Run) Open(pty string) (err error) {
 	}
 	_, err = r.file.Write(record.Lines(record.New("run").With("token", r.Token).With("id", r.ID).WithTime("time", r.Began).
 		With("dir", r.Dir).With("home", r.Home).With("store", r.Store).With("config", r.ConfigFile).With("pty", pty).
-		WithInt("shim", int64(os.Getpid())).With("shells", strings.Join(r.shells, ",")).With("command", r.Command)))
+		WithInt("shim", int64(os.Getpid())).With("shells", strings.Join(r.shells, ",")).With("seen", r.seen).
+		With("command", r.Command)))
 	return errors.Join(err, fsx.Flock(r.file, syscall.LOCK_EX))
 }
 
@@ -161,13 +163,16 @@ func Join() (*Run, error) {
 	r.Settings = load(head.Get("home"), head.Get("config"))
 	r.Problems = nil // the shim tells them
 	r.ID, r.Began, r.Dir, r.Command = head.Get("id"), head.Time("time"), head.Get("dir"), head.Get("command")
-	r.Store, r.pty = head.Get("store"), head.Get("pty")
+	r.Store, r.pty, r.seen = head.Get("store"), head.Get("pty"), head.Get("seen")
 	r.shim, r.shells = int(head.Int("shim")), strings.Split(head.Get("shells"), ",")
 	return r, nil
 }
 
 // Joined reports whether the run is another process's.
 func (r *Run) Joined() bool { return r.joined }
+
+// Going reports whether the run is another process's, and has not ended.
+func (r *Run) Going() bool { return r.joined && r.going() }
 
 func (r *Run) going() bool {
 	if err := fsx.Flock(r.file, syscall.LOCK_SH|syscall.LOCK_NB); err != nil {

@@ -119,7 +119,7 @@ func (w *World) expectNoLoss(before map[string]string) {
 	now := w.contents()
 	for content, path := range before {
 		w.Stdin = content
-		if now[content] == "" && w.Run("/bin/sh", "-c", `git rev-list --objects --all --reflog | grep -q "^$(git hash-object --stdin) "`).Status != 0 {
+		if now[content] == "" && w.Run("/bin/sh", "-c", `h=$(git hash-object --stdin); git rev-list --objects --all --reflog | grep -q "^$h "`).Status != 0 {
 			w.T.Fatalf("%s is lost, and there is no note", path)
 		}
 	}

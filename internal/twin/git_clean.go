@@ -92,6 +92,7 @@ func (t *twin) gitClean(whole rules.Plan) (proc.Ending, bool) {
 		return t.refuseUnkept(why), true
 	}
 	defer r.reportRemoval()
+	t.journal.Pause()
 	if !r.plan.Silent || slices.ContainsFunc(said.targets, func(target rules.Target) bool { return fsx.Erase(target.Path) != nil }) {
 		return t.runProgram(), true
 	}

@@ -1,10 +1,10 @@
 package twin
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
@@ -14,10 +14,11 @@ import (
 // keeper holds a twin's open steps, and what it failed to keep.
 type keeper struct {
 	*twin
-	steps   []openStep
-	missed  map[string]miss
-	covered fsx.PathSet // kept whole already
-	asides  []string    // for the note
+	steps     []openStep
+	missed    map[string]miss
+	covered   fsx.PathSet   // kept whole already
+	asides    []string      // for the note
+	homeStore func() string // without links
 }
 
 type openStep struct {
@@ -35,7 +36,10 @@ type miss struct {
 }
 
 func (t *twin) newKeeper() *keeper {
-	return &keeper{twin: t, missed: map[string]miss{}, covered: fsx.PathSet{}}
+	return &keeper{
+		twin: t, missed: map[string]miss{}, covered: fsx.PathSet{},
+		homeStore: sync.OnceValue(func() string { return fsx.Real(t.run.Store) }),
+	}
 }
 
 // add takes the result of keeping path.
@@ -65,7 +69,7 @@ func (k *keeper) miss(path string, cause error) {
 
 // wanted reports whether path is worth a step: not skipped, not scratch, and not kept already.
 func (k *keeper) wanted(path string) bool {
-	return !k.covered.Covers(path) && !k.run.Skips(path) && !k.scratchTree(path)
+	return !k.covered.Covers(path) && !k.inStore(path) && !k.run.Skips(path) && !k.scratchTree(path)
 }
 
 // keepWhole keeps the file or tree at path, or its absence, for a program that may replace it.
@@ -80,6 +84,10 @@ func (k *keeper) keepWhole(path string, byCopy bool) {
 	}
 	step, err := k.journal.KeepRemoval(quarantine.Removal{Path: path, Copy: byCopy})
 	k.add(path, step, err)
+}
+
+func (k *keeper) inStore(path string) bool {
+	return inHomeStore(path, k.homeStore()) || inSideStore(path)
 }
 
 // checkReach notices a file that a relative path leads to and no absolute one
@@ -100,7 +108,7 @@ func (k *keeper) whyMissed() string {
 		return ""
 	}
 	first := slices.Min(slices.Collect(maps.Keys(k.missed)))
-	what := note.Word(k.relative(first))
+	what := k.run.Show(first)
 	if len(k.missed) > 1 {
 		what += fmt.Sprintf(" and %d more", len(k.missed)-1)
 	}
@@ -160,7 +168,7 @@ func (k *keeper) reportKept(before, after []string) bool {
 	event := note.Event{Kind: note.Kept, Asides: k.asides}
 	names := before
 	for _, path := range k.settle(&event) {
-		names = append(names, note.Shorten(note.Word(k.relative(path)), 80))
+		names = append(names, k.run.Show(path))
 	}
 	names = append(names, after...)
 	const most = 3
@@ -184,14 +192,6 @@ func (t *twin) tally(event *note.Event, outcome quarantine.Outcome) bool {
 		}
 	}
 	aside(outcome.Copied, "copied across mounts")
-	aside(outcome.Beside != "", "stored in "+note.Word(t.relative(outcome.Beside)))
+	aside(outcome.Beside != "", "stored in "+t.run.Show(outcome.Beside))
 	return true
-}
-
-// relative shortens path for the reader of a note, who stands where the run began.
-func (t *twin) relative(path string) string {
-	if dir := cmp.Or(t.run.Dir, t.dir); dir != "/" && fsx.Below(path, dir) {
-		return path[len(dir)+1:]
-	}
-	return path
 }

@@ -33,7 +33,7 @@ func Put(settings run.Settings, words []string) ([]string, error) {
 		}
 		outcome, failed := t.journal.Put(path)
 		if failed != nil {
-			err = errors.Join(err, fmt.Errorf("cannot keep %s: %s", note.Word(t.relative(path)), note.Cause(failed)))
+			err = errors.Join(err, fmt.Errorf("cannot keep %s: %s", t.run.Show(path), note.Cause(failed)))
 		}
 		held = t.tally(&event, outcome) || held
 	}

@@ -25,9 +25,8 @@ type remover struct {
 	stuck      []stuckDir
 	incomplete bool // something was left out, so the status is a failure
 
-	mounts    func() []string
-	anchored  func() fsx.PathSet // the trees that hold a mount or a working directory
-	homeStore func() string      // without links
+	mounts   func() []string
+	anchored func() fsx.PathSet // the trees that hold a mount or a working directory
 
 	// What earlier operands have left to the program. A later operand is
 	// renamed ahead of them only if they cannot notice.
@@ -39,8 +38,8 @@ type remover struct {
 func (t *twin) newRemover(plan *rules.Removal) *remover {
 	r := &remover{
 		keeper: t.newKeeper(), plan: plan, original: t.args, words: map[int][]string{},
-		mounts: sync.OnceValue(fsx.MountPoints), homeStore: sync.OnceValue(func() string { return fsx.Real(t.run.Store) }),
-		left: fsx.PathSet{}, aboveLeft: fsx.PathSet{}, above: fsx.PathSet{},
+		mounts: sync.OnceValue(fsx.MountPoints),
+		left:   fsx.PathSet{}, aboveLeft: fsx.PathSet{}, above: fsx.PathSet{},
 	}
 	r.anchored = sync.OnceValue(func() fsx.PathSet {
 		set := fsx.PathSet{}

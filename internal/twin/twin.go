@@ -20,6 +20,9 @@ import (
 	"safeswap/rules"
 )
 
+// InputVariable carries the lines of a heredoc that bear on a plan.
+const InputVariable = "SAFE_SWAP_INPUT"
+
 // twin is one invocation.
 type twin struct {
 	name    string   // of the program, without a directory
@@ -35,7 +38,13 @@ type twin struct {
 
 // Main acts as the program name, which PATH led to. It does not return.
 func Main(name string, args []string) {
-	program := route.FindBehindTwin(name)
+	var program string
+	if slices.Contains(rules.Twins(), name) {
+		program = route.FindBehindTwin(name)
+	} else { // it was put on PATH for this one command
+		route.LeavePath(func(dir string) bool { return fsx.Exists(filepath.Join(dir, name)) })
+		program = route.Find(name, route.SearchPath())
+	}
 	if args[0] != name && program != "" {
 		args = append([]string{program}, args[1:]...) // programs name themselves in messages
 	}
@@ -75,10 +84,17 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 		}
 	}()
 	flavor := flavorOf(t.program, t.name)
-	if flavor == rules.Foreign {
+	if flavor == rules.Foreign && slices.Contains(rules.Twins(), t.name) {
 		route.Through(t.program)
 	}
-	plan := rules.For(rules.Command{Name: t.name, Args: t.args, Dir: t.dir, Flavor: flavor, Terminal: term.IsTerminal(0), Alias: t.gitAlias})
+	input := os.Getenv(InputVariable)
+	_ = os.Unsetenv(InputVariable)
+	plan := rules.For(rules.Command{
+		Name: t.name, Args: t.args, Dir: t.dir, Flavor: flavor, Terminal: term.IsTerminal(0), Input: input, Alias: t.gitAlias,
+	})
+	if plan.Elevated { // PATH may be passed on, and this binary must never run as root unasked
+		route.LeavePath(func(string) bool { return true })
+	}
 	if plan.Rule == "" || !t.join() {
 		return ending, false
 	}
@@ -91,6 +107,8 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 	switch {
 	case plan.Removal != nil: // which has refusals, whatever the config says
 		return t.remove(plan)
+	case plan.Overwrite != nil: // likewise
+		return t.overwrite(plan)
 	case plan.Git != nil && plan.Git.Clean != nil: // which must not see the stores
 		return t.gitClean(plan)
 	case !t.enabled(plan.Rule):

@@ -1,0 +1,240 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"safeswap/internal/fsx"
+	. "safeswap/internal/testenv"
+)
+
+var programCases = []Case{
+	{Name: "mv", Run: "mv a.txt b.txt; mv src source; mv .env 'c d.txt' out", Exact: true},
+	{Name: "mv of an equal file", Setup: "cp a.txt copy", Run: "mv copy a.txt", Exact: true},
+	{Name: "mv swaps", Run: "mv a.txt t; mv b.txt a.txt; mv t b.txt", Exact: true},
+	{Name: "mv over an empty directory", Setup: "mkdir empty; touch empty/f", Run: "mv empty out", Exact: true},
+	{Name: "mv of a temporary", Run: "sed s/a/b/ a.txt >$TMPDIR/t && mv $TMPDIR/t a.txt", Exact: true},
+	{Name: "mv out of the way and back", Run: "mv a.txt old; echo new >a.txt; rm old", Exact: true},
+	{Name: "cp", Setup: "ln -s b.txt l; cp .env out", Run: "cp a.txt l; cp -p a.txt .env; cp .env out/"},
+	{Name: "cp of a tree", Setup: "mkdir -p new/lib; echo new >new/lib/util.c; ln -s x new/main.c; chmod 700 new/lib", Run: "cp -a new/. src"},
+	{Name: "cp over a read-only file", Setup: "chmod 444 b.txt", Run: "cp -f a.txt b.txt"},
+	{Name: "ln", Run: "ln -f a.txt b.txt; ln -sfn out link"},
+	{Name: "tee", Run: "echo x | tee a.txt new; echo y | tee -a b.txt"},
+	{Name: "truncate and dd", Run: "truncate -s 2 a.txt; dd if=.env of=b.txt 2>/dev/null"},
+	{Name: "shred", Run: "shred -u a.txt"},
+	{Name: "sed", Setup: "echo older >b.txt.bak; ln -s .env l", Run: "sed -i s/t/T/ a.txt; sed -i.bak -e s/t/T/ b.txt; sed -i s/e/E/ l"},
+	{Name: "sort", Setup: "echo 0 >>a.txt", Run: "sort -o a.txt a.txt"},
+	{Name: "chmod", Run: "chmod -R a+x src; chmod -R go-r out", Exact: true},
+	{Name: "find", Run: "find . -name '*.c' -print -delete; find out -name '*.o' -delete -o -type d -empty -delete", Exact: true},
+	{Name: "through xargs", Run: "echo a.txt b.txt | xargs sed -i s/t/T/; echo .env | xargs -I{} cp a.txt {}"},
+}
+
+func TestProgramsUndo(t *testing.T) {
+	Need(t, "rsync")
+	compareAll(t, programCases, "bash")
+	compareAll(t, []Case{
+		{Name: "mv with a backup", Setup: "echo older >b.txt~", Run: "mv -b a.txt b.txt", Exact: true},
+		{Name: "mv -T", Run: "mv -T src out/empty", Exact: true},
+		{Name: "mv of two to one name", Setup: "echo other >out/main.c; mkdir to", Run: "mv src/main.c out/main.c to", Exact: true},
+		{Name: "install", Run: "install -D -m 600 a.txt out/app"},
+		{Name: "cp --parents", Setup: "mkdir -p out/src; echo old >out/src/main.c", Run: "cp --parents src/main.c out"},
+		{Name: "perl", Run: "perl -0777pi.orig -e s/t/T/ a.txt; perl -i -lpe '$_ = uc' b.txt"},
+		{Name: "flags in a variable", Run: "o=-i; sed $o s/t/T/ a.txt"},
+		{Name: "chmod locks the tree", Run: "chmod -R 000 out", Exact: true},
+		{Name: "find with a test that runs", Run: `find src -type f -exec grep -q util {} \; -delete`, Exact: true},
+		{Name: "rsync", Setup: `echo changed >out/main.c; touch out/$'odd\nname'; mkdir out/lib; echo keep >out/lib/keep`, Run: "rsync -qa --delete --exclude keep src/ out"},
+		{Name: "rsync of a file", Run: "rsync --inplace src/main.c a.txt; rsync --remove-source-files b.txt .env"},
+		{Name: "rsync into a directory", Setup: "mkdir out/src; echo old >out/src/main.c", Run: "rsync -rv src out | head -3"},
+		{Name: "in a script", Setup: "echo 'mv a.txt b.txt; find src -delete; shred .env; rsync -a --delete out/empty/ out/obj' >job.sh", Run: "sh job.sh"},
+		{Name: "make", Setup: `printf 'all:\n\t@mv a.txt b.txt\n' >Makefile`, Run: "make"},
+		{Name: "declined", Run: "mv -i a.txt b.txt; cp -n a.txt b.txt; ln -sfn src link; chmod -R u+r src; find . -name absent -delete", Stdin: "n\n", Expect: Quiet},
+	}, "bash")
+}
+
+func TestBusyBoxProgramsUndo(t *testing.T) {
+	Need(t, "busybox")
+	var cases []Case
+	for _, c := range programCases {
+		c.Setup = `for p in mv cp ln tee truncate dd shred sed sort chmod xargs; do ln -s "$(command -v busybox)" "$BIN/$p"; done; ` + c.Setup
+		cases = append(cases, c)
+	}
+	compareAll(t, cases, "dash")
+}
+
+func TestDownloadsUndo(t *testing.T) {
+	Need(t, "curl")
+	Need(t, "wget")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("fetched")) }))
+	t.Cleanup(server.Close)
+	compareAll(t, []Case{
+		{Name: "curl", Run: "curl -sSo a.txt " + server.URL + "; curl -s -O " + server.URL + "/b.txt"},
+		{Name: "wget", Run: "wget -qO a.txt " + server.URL + "; wget -qO- " + server.URL},
+	}, "bash")
+}
+
+func TestMvAcrossMounts(t *testing.T) {
+	t.Parallel()
+	w := New(t)
+	w.Confine(w.Root, w.Env["OTHER"])
+	w.Compare(Case{Run: `mv src "$OTHER"; mv a.txt "$OTHER/data/sample"`, Exact: true})
+}
+
+func TestProgramsSpareASideStore(t *testing.T) {
+	w := project(t)
+	w.Confine(w.Project, w.Env["TMPDIR"])
+	before := w.State(FileTimes)
+	first := w.Keep("rm a.txt")
+	w.Undo(w.Keep("mv .[!.]* out; rsync -r --delete --exclude out src/ ./; find . -mindepth 1 -delete"))
+	w.Undo(first)
+	w.Expect(before, FileTimes)
+}
+
+func TestChownUndoes(t *testing.T) {
+	w := project(t)
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give files away")
+	}
+	before := w.State(FileTimes)
+	for _, args := range [][]string{{"-c", "chown -R 1234:5678 out"}, {"--undo", "last"}} {
+		cmd := w.Command(append([]string{Binary}, args...)...)
+		cmd.SysProcAttr.Credential = nil
+		if r := w.Finish(cmd); r.Status != 0 {
+			t.Fatalf("%+v", r)
+		}
+	}
+	w.Expect(before, FileTimes)
+}
+
+// standIn is for programs whose real work a test must not do. This sudo keeps
+// PATH, as some do, and says which program it found there.
+const standIn = `printf '#!/bin/sh\n[ "$1" != -u ] || shift 2\ncommand -v "$1"\nexec "$@"\n' >"$BIN/sudo"
+for p in docker aws psql dropdb ssh; do printf '#!/bin/sh\n' >"$BIN/$p"; done; chmod +x "$BIN"/*; `
+
+func TestSudo(t *testing.T) {
+	compareAll(t, []Case{
+		{Name: "rm", Setup: standIn, Run: "sudo -u root rm -rf out", Exact: true},
+		{Name: "tee", Setup: standIn, Run: "echo x | sudo tee a.txt"},
+		{Name: "in a script", Setup: standIn + "echo 'sudo mv a.txt b.txt; sudo find src -delete' >job.sh", Run: "sh job.sh"},
+		{Name: "harmless", Setup: standIn, Run: "sudo ls; sudo sh -c 'echo hi >/dev/null'", Expect: Quiet},
+		{Name: "unreadable", Setup: standIn + "chmod 200 a.txt", Run: "sudo rm a.txt", Expect: Told},
+		{Name: "shell", Setup: standIn, Run: "sudo sh -c 'rm a.txt'", Expect: Told},
+	}, "bash")
+}
+
+// The world is confined in case the refusal fails.
+func TestRefusalsBeyondRm(t *testing.T) {
+	for _, command := range []string{"sudo rm -rf ~", "find ~ -delete"} {
+		t.Run(command, func(t *testing.T) {
+			w := project(t)
+			w.Confine(w.Root)
+			w.Sh(standIn)
+			before := w.State(FileTimes)
+			Contains(t, w.Shim("-c", command).Notes, "refused (this is your home directory)")
+			w.Expect(before, FileTimes)
+		})
+	}
+}
+
+func TestWhatIsOutOfReachIsTold(t *testing.T) {
+	Need(t, "python3")
+	cases := []Case{
+		{Name: "python", Run: `f=a.txt; python3 -c "import os; os.remove('$f')"`},
+		{Name: "python heredoc", Run: "python3 - <<'E'\nwith open('a.txt', 'w') as f:\n    f.write('x')\nE"},
+		{Name: "perl", Run: `perl -e 'unlink glob "*.txt"'`},
+		{Name: "volume", Run: "docker volume rm data"},
+		{Name: "database", Run: "psql app <<E\nselect 1;\nDROP TABLE users;\nE"},
+		{Name: "cloud", Run: "aws --profile x s3 rm s3://bucket --recursive"},
+		{Name: "remote rsync", Run: "rsync -a --delete src/ host:dir 2>/dev/null; true"},
+	}
+	for i := range cases {
+		cases[i].Setup, cases[i].Expect = standIn, Told
+	}
+	compareAll(t, append(cases, Case{Name: "only words", Setup: standIn, Expect: Quiet, Run: `echo docker volume rm x; cat <<E
+python3 -c 'import os; os.remove("a.txt")'
+E
+python3 -c 'print("os.remove(x)"); open("new", "w"); print(open("a.txt").read()) # shutil.rmtree(y)'
+psql -c "select 'drop table x'"; docker run -v a:b image rm -v x; if false; then dropdb app; fi`}), "bash")
+}
+
+func TestStrictRefusesWhatIsOutOfReach(t *testing.T) {
+	w := project(t)
+	w.Configure("strict = true")
+	r := w.Shim("-c", `perl -e 'unlink "a.txt"'`)
+	if Contains(t, r.Notes, "refused (strict mode: inline code", "--put PATH"); r.Status != 1 || !fsx.Exists(w.Project+"/a.txt") {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestReflinksAreFree(t *testing.T) {
+	w := project(t)
+	mkfs, err := exec.LookPath("mkfs.xfs")
+	if os.Geteuid() != 0 {
+		t.Skip("only root can mount")
+	} else if err != nil {
+		Skip(t, "mkfs.xfs is not installed")
+	}
+	w.Configure("max_copy = '1'")
+	// The mount is in a namespace of its own, and goes with it.
+	cmd := w.Command(Need(t, "unshare"), "--mount", "sh", "-ec", `truncate -s 320M ~/disk; "$0" -q ~/disk; mount -o loop ~/disk "$OTHER"
+		cd "$OTHER"; head -c 20M /dev/urandom >big; sum=$(cksum big); TMPDIR=/nowhere "$SHIM" -c 'echo x >big'; "$SHIM" --undo last; [ "$(cksum big)" = "$sum" ]`, mkfs)
+	cmd.SysProcAttr.Credential = nil
+	if r := w.Finish(cmd); r.Status != 0 || strings.Contains(r.Notes, "NOT swapped") {
+		t.Fatalf("%+v", r)
+	}
+}
+
+func TestRandomScripts(t *testing.T) {
+	// A and B stand for paths, and X and Y for commands. Any of these may fail.
+	commands := []string{
+		"echo new >A", "echo more >>A", ": >|A", "cat A >B", "echo rw 1<>A", "rm -rf A", "mv A B", "cp A B", "cp -r A B", "ln -f A B", "ln -sf A B",
+		"echo tee | tee A", "truncate -s 1 A", "sed -i s/t/T/ A", "sort -r -o A B", "install A B", "find A -type f -delete", "chmod -R o+w A",
+		"dd if=A of=B status=none", "mkdir -p A", "false",
+	}
+	constructs := []string{
+		"X; Y", "X && Y", "X || Y", "{ X; } && { Y; }", "( X ); Y", "if X; then Y; fi", "for i in 1 2; do X; done", "( f() { X; }; f ); Y",
+		"echo $( X ) $?", "case a in a) X;; esac", "{ X; } | cat", "! { X; }", "eval Q", "sh -c Q", "{ X; } >B",
+	}
+	path := rapid.SampledFrom([]string{"a.txt", "b.txt", "'c d.txt'", "new", "src", "src/main.c", "link/main.c", "out/app", "out/obj", `"$v"`})
+	var script func(t *rapid.T, depth int) string
+	script = func(t *rapid.T, depth int) string {
+		choices := commands
+		if depth > 0 {
+			choices = constructs
+		}
+		var text strings.Builder
+		for _, c := range rapid.SampledFrom(choices).Draw(t, "template") {
+			switch c {
+			case 'A', 'B':
+				text.WriteString(path.Draw(t, "path"))
+			case 'X', 'Y':
+				text.WriteString(script(t, depth-1))
+			case 'Q':
+				text.WriteString("'" + strings.ReplaceAll(script(t, depth-1), "'", `'\''`) + "'")
+			default:
+				text.WriteRune(c)
+			}
+		}
+		return text.String()
+	}
+	w, kept := New(t), 0
+	w.Env["v"] = ".env"
+	Property(t, 80, func(t *rapid.T) {
+		c := Case{
+			Run:    script(t, rapid.IntRange(1, 3).Draw(t, "depth")),
+			Shell:  rapid.SampledFrom([]string{"bash", "dash"}).Draw(t, "shell"),
+			Expect: UndoesIfKept, Rewrites: true,
+		}
+		if t.Log(c.Run); w.Under(t).Compare(c).Notes != "" {
+			kept++
+		}
+	})
+	if kept < 30 {
+		t.Errorf("only %d of the scripts lost anything", kept)
+	}
+}

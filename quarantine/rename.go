@@ -1,0 +1,51 @@
+package quarantine
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"safeswap/internal/fsx"
+)
+
+// KeepRename records that from is about to be renamed to to. Whatever that
+// replaces has to be kept first.
+func (j *Journal) KeepRename(from, to string) (*Step, error) {
+	// The store has to serve both.
+	common := filepath.Dir(to)
+	for !fsx.Below(from, common) && common != "/" {
+		common = filepath.Dir(common)
+	}
+	return j.simpleStep(intent{how: howRename, path: to, from: from, near: filepath.Join(common, howRename)}, nil)
+}
+
+func (s *step) renamed() []string { return wholeIf(!fsx.Exists(s.from) && fsx.Exists(s.path)) }
+
+func (u *undoer) renameBack(i *item) error {
+	if !fsx.Exists(i.path) {
+		return errors.New("it has been moved or removed since")
+	}
+	if err := errors.Join(checkWay(i.path), checkWay(i.from)); err != nil {
+		return err
+	}
+	u.noteRestored(i.from)
+	if fsx.Exists(i.from) {
+		if _, err := u.journal.Put(i.from); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(i.from), 0o777); err != nil {
+		return err
+	}
+	// Redo is worth less than undo, so a full disk does not stop this.
+	if back, err := u.journal.KeepRename(i.path, i.from); err == nil {
+		defer back.Settle() //nolint:errcheck // the next reader settles it again
+	}
+	err := crossing(fsx.Move(i.path, i.from))
+	if errors.Is(err, errCrossing) { // overlayfs does not rename all directories
+		if err = u.copyTo(i.path, i.from); err == nil {
+			err = fsx.Erase(i.path)
+		}
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package quarantine
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// tailCheck is how much of a file's end stands for all of it, for an append.
+const tailCheck = 4096
+
+var errTruncated = errors.New("it was appended to, and then rewritten by something that kept no copy")
+
+func fileFields(info fsx.Info) record.Record {
+	return record.Record{}.WithInt("inode", int64(info.Inode)).WithTime("changed", info.Changed)
+}
+
+// KeepContent copies the regular file at path, which is about to be written in place.
+func (j *Journal) KeepContent(path string) (*Step, error) {
+	info, err := fsx.Lstat(path)
+	if err != nil {
+		return nil, err
+	}
+	return j.simpleStep(intent{how: howWrite, path: path, fields: fileFields(info)}, func(scratch string) error {
+		// A copier of its own, because another name of the file may have been written since its copy.
+		return (&fsx.Copier{Spend: j.run.Spend}).Entry(path, scratch, info)
+	})
+}
+
+// KeepLength records the length of the regular file at path, which is about to be appended to.
+func (j *Journal) KeepLength(path string) (*Step, error) {
+	info, err := fsx.Lstat(path)
+	if err != nil {
+		return nil, err
+	}
+	return j.keepUpTo(path, info, info.Size)
+}
+
+// keepUpTo copies only what the file has after length.
+func (j *Journal) keepUpTo(path string, info fsx.Info, length int64) (*Step, error) {
+	tail, err := tailOf(path, length)
+	if err != nil {
+		return nil, err
+	}
+	fields := fileFields(info).WithInt("length", length).With("tail", tail).WithTime("modified", info.Modified)
+	var fill func(string) error
+	if info.Size > length {
+		fill = func(scratch string) error { return appendFrom(path, length, scratch, os.O_CREATE|os.O_EXCL) }
+	}
+	return j.simpleStep(intent{how: howAppend, path: path, fields: fields}, fill)
+}
+
+func tailOf(path string, length int64) (string, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	tail := make([]byte, min(length, tailCheck))
+	_, err = f.ReadAt(tail, length-int64(len(tail)))
+	return fmt.Sprintf("%.8x", sha256.Sum256(tail)), err
+}
+
+func appendFrom(from string, offset int64, to string, flags int) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, flags|os.O_WRONLY|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, io.NewSectionReader(source, offset, 1<<62))
+	return errors.Join(err, target.Sync(), target.Close())
+}
+
+// intact reports whether the file still begins with what was there before the append.
+func (s *step) intact() bool {
+	tail, err := tailOf(s.path, s.line.Int("length"))
+	return err == nil && tail == s.line.Get("tail")
+}
+
+func (s *step) lostLength() []string {
+	now, _ := fsx.Lstat(s.path)
+	return wholeIf(now.Size != s.line.Int("length") || fsx.Exists(s.entry()) || !s.intact())
+}
+
+// untouched reports whether nothing at all has happened to the file since the step.
+func (s *step) untouched() bool {
+	now, err := fsx.Lstat(s.path)
+	return err == nil && int64(now.Inode) == s.line.Int("inode") && now.Changed.Equal(s.line.Time("changed"))
+}
+
+// inPlace runs write between keeping the file for redo and settling that.
+func (u *undoer) inPlace(i *item, keep func() (*Step, error), write func() error) error {
+	u.report(i, true)
+	kept, err := keep()
+	if err != nil {
+		return err
+	}
+	defer kept.Settle() //nolint:errcheck // the next reader settles it again
+	u.journal.Sync()
+	// If we die halfway, the next undo must not take the mess for later work.
+	_ = i.manifest.part.append(record.New("writing").WithInt("n", i.n))
+	if info, _ := fsx.Lstat(i.path); info.Perm()&0o200 == 0 && syscall.Chmod(i.path, info.Perm()|0o200) == nil && i.how == howAppend {
+		defer syscall.Chmod(i.path, info.Perm()) //nolint:errcheck // it has just worked
+	}
+	return write()
+}
+
+// writeBack writes into the file if it is still the one that was written to.
+// Any other may have names that were never part of the run.
+func (u *undoer) writeBack(i *item) error {
+	now, err := fsx.Lstat(i.path)
+	if err != nil || !now.IsRegular() || int64(now.Inode) != i.line.Int("inode") || checkLinks(i.path) != nil {
+		return u.replace(i)
+	}
+	return u.inPlace(i, func() (*Step, error) { return u.journal.KeepContent(i.path) },
+		func() error { return fsx.WriteInto(i.source(), i.path) })
+}
+
+func (u *undoer) cutBack(i *item) error {
+	now, _ := fsx.Lstat(i.path)
+	length := i.line.Int("length")
+	if err := checkLinks(i.path); err != nil || !i.intact() {
+		return errors.Join(err, errTruncated)
+	}
+	return u.inPlace(i, func() (*Step, error) { return u.journal.keepUpTo(i.path, now, length) }, func() error {
+		err := os.Truncate(i.path, length)
+		if err == nil && fsx.Exists(i.source()) {
+			err = appendFrom(i.source(), 0, i.path, 0)
+		}
+		_ = fsx.SetModified(i.path, i.line.Time("modified")) // only the owner may
+		return err
+	})
+}

@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"safeswap/internal/fsx"
+)
+
+// Overwrite is the plan of a command that writes over files, or moves them. It
+// may name more than the command touches: what stays unchanged is dropped.
+type Overwrite struct {
+	Risks []Risk
+	// Rehearsal, if set, is an argv for the same program that changes nothing.
+	// Read makes more risks of what it prints.
+	Rehearsal []string
+	Read      func(output string) []Risk
+	// Args, if set, is the argv to run instead, which spares the stores.
+	Args []string
+	// Shreds says that the command is meant to make the content unrecoverable.
+	Shreds bool
+}
+
+// Risk is one thing that may happen to a path.
+type Risk struct {
+	Effect Effect
+	Path   string // absolute, with no link in its directory part
+	From   string // of a rename
+}
+
+// Effect is what a program does to a path.
+type Effect int
+
+// The effects.
+const (
+	Writes    Effect = iota // into the file; it may also replace it, or make it
+	Appends                 // to the file
+	Replaces                // the entry, and leaves its inode alone
+	Relinks                 // Replaces, with a name of data that exists already
+	Removes                 // the file or tree
+	Renames                 // From to Path, where Path may exist
+	SetsModes               // or owners, of the entry
+	SetsTree                // SetsModes, all the way down
+)
+
+// risks collects them for one command.
+type risks struct {
+	Command
+	list   []Risk
+	device bool
+}
+
+// locate returns "" for a word that leads nowhere.
+func (r *risks) locate(word string) string {
+	path, _ := fsx.Locate(r.Dir, word)
+	return path
+}
+
+// add follows links for the effects that do.
+func (r *risks) add(effect Effect, word string) {
+	path := r.locate(word)
+	if path == "" || fsx.Below(path, "/proc") || fsx.Below(path, "/sys") {
+		return
+	}
+	if effect == Writes || effect == Appends {
+		info, _ := fsx.Stat(path)
+		r.device = r.device || info.Type() == unix.S_IFBLK
+		if filepath.Dir(path) == "/dev" || fsx.Below(path, "/dev/fd") { // the caller's own streams
+			return
+		}
+	}
+	if effect == Writes || effect == Appends || effect == SetsModes || effect == SetsTree {
+		path = fsx.Real(path)
+	}
+	r.list = append(r.list, Risk{Effect: effect, Path: path})
+}
+
+func (r *risks) addAll(effect Effect, words []string) {
+	for _, word := range words {
+		r.add(effect, word)
+	}
+}
+
+// addBackup is for the file that a program renames path to, and which then shares its inode.
+func (r *risks) addBackup(path, suffix string) {
+	if info, err := fsx.Lstat(path); err == nil && info.IsRegular() {
+		r.add(Writes, path)
+		r.add(Relinks, path+suffix)
+	}
+}
+
+func (r *risks) plan() Plan {
+	if r.device {
+		return Plan{Rule: "overwrite", OutOfReach: "a device cannot be kept"}
+	}
+	if len(r.list) == 0 {
+		return Plan{}
+	}
+	return Plan{Rule: "overwrite", Overwrite: &Overwrite{Risks: r.list}}
+}
+
+// Redirection returns the plan of a shell's redirection to word, from dir.
+func Redirection(dir, word string, appends bool) Plan {
+	r := risks{Command: Command{Dir: dir}}
+	if appends {
+		r.add(Appends, word)
+	} else {
+		r.add(Writes, word)
+	}
+	return r.plan()
+}
+
+// transfer is one source of cp, mv, install or ln with its destination, as words.
+type transfer struct{ from, to string }
+
+// transfers reads operands as those programs do. followsLink says that a link
+// to a directory counts as a directory.
+func (r *risks) transfers(p parsed, followsLink bool) (all []transfer) {
+	sources, into := p.words(r.Args), p.value("t")
+	if !p.has("t") {
+		if len(sources) < 2 {
+			return nil
+		}
+		sources, into = sources[:len(sources)-1], sources[len(sources)-1]
+		info, _ := fsx.Lstat(r.locate(into))
+		if info.IsLink() && (followsLink || strings.HasSuffix(into, "/")) {
+			info, _ = fsx.Stat(r.locate(into))
+		}
+		if p.has("T") || !info.IsDir() {
+			return []transfer{{sources[0], into}}
+		}
+	}
+	for _, source := range sources {
+		name := filepath.Base(source)
+		if p.has("parents") {
+			name = source
+		}
+		all = append(all, transfer{source, into + "/" + name})
+	}
+	return all
+}
+
+const transferLongs = "target-directory=:t no-target-directory:T suffix=:S backup:b no-clobber:n force:f interactive:i version:help "
+
+func (r *risks) backups(p parsed, to string) {
+	if p.has("b", "S") {
+		r.addBackup(r.locate(to), cmp.Or(p.value("S"), os.Getenv("SIMPLE_BACKUP_SUFFIX"), "~"))
+	}
+}
+
+// declines reports whether the last word on existing files is to leave them.
+func declines(p parsed) (no bool) {
+	for _, o := range p.options {
+		no = o.name == "n" || no && o.name != "f" && o.name != "i"
+	}
+	return no
+}
