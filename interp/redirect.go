@@ -139,7 +139,7 @@ func (s *script) redirections(statement *syntax.Stmt) {
 		case repeatable && precedable && (!s.strict || kinds.effects):
 			s.guardBefore(whole, start, end, s.guard(how, source, kinds.effects))
 		case !kinds.effects:
-			s.guardInside(statement, target, how)
+			s.guardInside(statement, target, how, kinds.commands)
 		}
 	}
 }
@@ -208,8 +208,11 @@ func (s *script) seesStatus(statement *syntax.Stmt, text string) (sees bool) {
 
 // guardInside wraps the target in a substitution that expands it once, keeps
 // the file and prints the name. A refusal comes out as a name that cannot be opened.
-func (s *script) guardInside(statement *syntax.Stmt, target word, how string) {
+func (s *script) guardInside(statement *syntax.Stmt, target word, how string, substitutes bool) {
 	status := "$?"
+	if substitutes && (s.shell.dialect == bash || s.shell.dialect == zsh) {
+		status = "0" // there the target's own substitution has set $? already
+	}
 	if call, simple := statement.Cmd.(*syntax.CallExpr); statement.Cmd == nil || simple && len(call.Args) == 0 {
 		status = "0" // without a command, the substitution's status would be the statement's
 	}

@@ -79,7 +79,14 @@ func ln(c Command) Plan {
 	}
 	for _, t := range all {
 		target, _ := os.Readlink(r.locate(t.to))
-		if info, err := fsx.Lstat(r.locate(t.to)); err == nil && !info.IsDir() && p.has("f", "i", "b", "F") && (target != t.from || !p.has("s")) {
+		source, _ := fsx.Lstat(r.locate(t.from))
+		info, err := fsx.Lstat(r.locate(t.to))
+		same := p.has("s") && target == t.from || !p.has("s") && source.Same(info)
+		switch {
+		case err != nil || info.IsDir() || same || !p.has("f", "i", "b", "F"):
+		case source.Same(info): // with a link of ours, ln would not see that both are one file
+			r.add(Writes, t.to)
+		default:
 			r.backups(p, t.to)
 			r.add(Relinks, t.to)
 		}

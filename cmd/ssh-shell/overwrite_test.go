@@ -51,8 +51,9 @@ func TestProgramsUndo(t *testing.T) {
 		{Name: "rsync", Setup: `echo changed >out/main.c; touch out/$'odd\nname'; mkdir out/lib; echo keep >out/lib/keep`, Run: "rsync -qa --delete --exclude keep src/ out"},
 		{Name: "rsync of a file", Run: "rsync --inplace src/main.c a.txt; rsync --remove-source-files b.txt .env"},
 		{Name: "rsync into a directory", Setup: "mkdir out/src; echo old >out/src/main.c", Run: "rsync -rv src out | head -3"},
-		{Name: "in a script", Setup: "echo 'mv a.txt b.txt; find src -delete; shred .env; rsync -a --delete out/empty/ out/obj' >job.sh", Run: "sh job.sh"},
+		{Name: "in a script", Setup: "echo 'mv a.txt b.txt; find src -delete; shred -u .env; rsync -a --delete out/empty/ out/obj' >job.sh", Run: "sh job.sh"},
 		{Name: "make", Setup: `printf 'all:\n\t@mv a.txt b.txt\n' >Makefile`, Run: "make"},
+		{Name: "same file", Run: "ln -f link/main.c src/main.c; ln -sf ./a.txt a.txt; mv link/main.c src; cp a.txt .", Expect: Quiet},
 		{Name: "declined", Run: "mv -i a.txt b.txt; cp -n a.txt b.txt; ln -sfn src link; chmod -R u+r src; find . -name absent -delete", Stdin: "n\n", Expect: Quiet},
 	}, "bash")
 }
@@ -90,7 +91,7 @@ func TestProgramsSpareASideStore(t *testing.T) {
 	w.Confine(w.Project, w.Env["TMPDIR"])
 	before := w.State(FileTimes)
 	first := w.Keep("rm a.txt")
-	w.Undo(w.Keep("mv .[!.]* out; rsync -r --delete --exclude out src/ ./; find . -mindepth 1 -delete"))
+	w.Undo(w.Keep("mv .[!.]* out; rsync -r --delete --exclude out --exclude lib src/ ./; find . -mindepth 1 -delete"))
 	w.Undo(first)
 	w.Expect(before, FileTimes)
 }

@@ -29,7 +29,7 @@ func TestRedirectionsUndo(t *testing.T) {
 		{Name: "a link turns in between", Setup: "ln -s a.txt l", Run: "echo 1 >l; ln -sf b.txt l; echo 2 >l"},
 		{Name: "the same name elsewhere", Setup: "echo old >src/a.txt", Run: "for d in . src; do cd $d; echo x >a.txt; done"},
 		{Name: "back to what it was", Setup: "cp a.txt copy", Run: "echo x >a.txt; cp copy a.txt"},
-		{Name: "rewritten without a change first", Run: "sed -i s/absent// a.txt; echo x >a.txt"},
+		{Name: "rewritten without a change first", Run: "sed -i s/absent// a.txt; echo x >a.txt", Rewrites: true},
 		{Name: "two names", Setup: "ln a.txt twin", Run: "echo x >a.txt; echo y >>twin"},
 		{Name: "eval at run time", Run: `c='echo x >a.txt'; eval "$c"`},
 		{Name: "new files", Run: "for i in 1 2 3; do echo $i >new; echo $i >>log; done; cp a.txt copy; sed -i s/a/b/ copy new; mv new newer", Expect: Quiet},

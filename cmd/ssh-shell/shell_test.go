@@ -58,7 +58,7 @@ func TestBashOddities(t *testing.T) {
 		{Name: "read-only PATH", Setup: ": >s.sh", Run: "readonly PATH; . ./s.sh; rm a.txt"},
 		{Name: "restricted", Args: []string{"-rc", "rm a.txt"}},
 		{Name: "single-dash long option", Args: []string{"-norc", "-c", "/bin/rm a.txt"}},
-		{Name: "time", Run: "TIMEFORMAT=; time /bin/rm a.txt; time -- /bin/rm b.txt; time rm .env"},
+		{Name: "time", Run: "TIMEFORMAT=; time /bin/rm a.txt; { time -- /bin/rm b.txt; } 2>/dev/null; time rm .env"},
 		{Name: "exec under another name", Run: "exec -a other rm a.txt"},
 		{Name: "exported function", Run: `f() { /bin/rm "$@"; }; export -f f; bash -c 'f a.txt'`},
 		{Name: "process substitution", Run: "cat <(/bin/rm -v a.txt)"},
