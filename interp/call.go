@@ -91,7 +91,10 @@ func (s *script) follow(c command, words []word) {
 func (s *script) followVariable(c command, words []word) {
 	name := words[0].variable()
 	if program, assigned := s.programs[name]; assigned {
-		if strings.HasPrefix(program, "/") && rules.Knows(baseName(program)) && route.Runnable(program) {
+		byPath := strings.HasPrefix(program, "/") && route.Runnable(program)
+		// The twins that lead PATH need no help.
+		byName := program == baseName(program) && !slices.Contains(rules.Twins(), program) && !s.functions[program]
+		if rules.Knows(baseName(program)) && (byPath || byName && len(route.Installed([]string{program})) > 0) {
 			s.routed = true
 			s.throughHelper(c, words[0])
 		}
@@ -118,24 +121,37 @@ func (s *script) suspect(words []word, input string, certainly bool) bool {
 	return rules.Suspect(c)
 }
 
-// input returns what bears on a plan in the heredoc that an interpreter reads.
+// input returns what bears on a plan in the text that an interpreter reads on standard input.
 func (s *script) input(statement *syntax.Stmt, program string) string {
 	language := inline.Language(program)
-	var lines []string
-	for _, redirect := range statement.Redirs {
-		var code string
-		if language == "" {
-			break
-		} else if redirect.Hdoc != nil {
-			code = s.source(redirect.Hdoc)
-		} else if redirect.Op == syntax.WordHdoc {
-			code = s.word(redirect.Word).text
-		}
-		for _, deed := range inline.Destroys(language, code) {
-			lines = append(lines, deed.Code)
+	if language == "" {
+		return ""
+	}
+	code := s.hereText(statement)
+	if feeder := s.feeders[statement]; feeder != nil {
+		if call, ok := feeder.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && s.word(call.Args[0]).is("cat", "echo", "printf") {
+			code += s.hereText(feeder)
+			for _, arg := range call.Args[1:] {
+				code += s.word(arg).text + "\n"
+			}
 		}
 	}
+	var lines []string
+	for _, deed := range inline.Destroys(language, code) {
+		lines = append(lines, deed.Code)
+	}
 	return strings.Join(lines[:min(len(lines), 20)], " ; ")
+}
+
+func (s *script) hereText(statement *syntax.Stmt) (text string) {
+	for _, redirect := range statement.Redirs {
+		if redirect.Hdoc != nil {
+			text += s.source(redirect.Hdoc) + "\n"
+		} else if redirect.Op == syntax.WordHdoc {
+			text += s.word(redirect.Word).text + "\n"
+		}
+	}
+	return text
 }
 
 // routeToTwin prefers a prefix assignment, after which a function or alias of

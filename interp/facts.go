@@ -15,6 +15,7 @@ type facts struct {
 	programs     map[string]string
 	pathChanges  bool
 	pathReadonly bool
+	moves        bool // it runs mv
 	// pathShown says that the script may print PATH or search it, and so see a twin that we add.
 	pathShown bool
 }
@@ -46,6 +47,7 @@ func (s *script) learn(node syntax.Node) bool {
 		first := s.word(node.Args[0])
 		s.pathChanges = s.pathChanges || first.is(".", "source", "export")
 		s.pathShown = s.pathShown || first.is("printenv", "which", "type", "command", "whence") || first.is("env") && len(node.Args) == 1
+		s.moves = s.moves || baseName(first.text) == "mv"
 		if first.is("readonly") {
 			s.learnReadonly(node)
 		}

@@ -22,18 +22,24 @@ const (
 // guardFile is what a shell sources before it opens the file $__ss. It starts
 // the helper only for a regular file that the run has not dealt with. $__ss_how
 // is w or a, and then the helper's flags.
+// With the flag r, a refusal leaves a name in $__ss that cannot be opened.
 func guardFile(helper string) string {
 	return `{
-__ss_file=$__ss __ss_key=$__ss __ss_seen= __ss_mark=${` + run.SeenVariable + `:-/dev/null}/m${__ss##*/}
-case $__ss in (/*) ;; (*) __ss_key=${PWD-}/$__ss;; esac
+__ss_file=${__ss-} __ss_seen=
+__ss_key=$__ss_file __ss_mark=${` + run.SeenVariable + `:-/dev/null}/m${__ss_file##*/}
+case $__ss_file in (/*) ;; (*) __ss_key=${PWD-}/$__ss_file;; esac
 [ ! -f "$__ss_mark" ] || IFS= read -r __ss_seen <"$__ss_mark" || :
 case $__ss_how:$__ss_seen in
 (*:[nw]"$__ss_key" | a*:a"$__ss_key") __ss_file= ;;
-(*) [ -e "$__ss" ] || echo "n$__ss_key" >|"$__ss_mark" || : ;;
+(*) [ -e "$__ss_file" ] || echo "n$__ss_key" >|"$__ss_mark" || : ;;
 esac
-case $__ss_file in (?*) [ -f "$__ss" ] || __ss_file=;; esac
+[ -f "$__ss_file" ] || __ss_file=
 } 2>/dev/null
-case $__ss_file in (?*) ` + quote(helper) + ` redirect "$__ss_how" "$__ss" "$__ss_key" || [ $? != 3 ] || __ss=$__ss/;; esac
+case $__ss_file in (?*) ` + quote(helper) + ` redirect "$__ss_how" "$__ss_file" "$__ss_key" || [ $? != 3 ] || __ss=$__ss_file/;; esac
+{
+case $__ss_how in (*r) ;; (*) unset __ss;; esac
+unset __ss_how __ss_file __ss_key __ss_mark __ss_seen
+} 2>/dev/null
 `
 }
 
@@ -48,6 +54,7 @@ func (s *script) place(statement *syntax.Stmt) {
 			s.operands[command.X], s.operands[command.Y] = true, true
 		} else {
 			s.pipelines[command.X], s.pipelines[command.Y] = s.whole(statement), s.whole(statement)
+			s.feeders[command.Y] = command.X
 		}
 	case *syntax.TimeClause:
 		s.pipelines[command.Stmt] = s.whole(statement)
@@ -84,7 +91,7 @@ func endOf(statement *syntax.Stmt) (end int) {
 func (s *script) writing(redirect *syntax.Redirect, target word) string {
 	op := redirect.Op.String()
 	descriptor := redirect.Op == syntax.DplOut &&
-		(s.shell.dialect == dash || redirect.N != nil || !target.known || strings.Trim(target.text, "0123456789-") == "")
+		(s.shell.dialect == dash || redirect.N != nil || target.known && strings.Trim(target.text, "0123456789-") == "")
 	switch {
 	case !strings.Contains(op, ">") || descriptor || target.end == 0 || s.fleeting(target):
 		return ""
@@ -107,7 +114,8 @@ func (s *script) fleeting(target word) bool {
 		}
 	}
 	dir, _ := filepath.Split(target.text)
-	return target.known && (dir == "/dev/" || dir == "/dev/fd/" ||
+	// What a script has moved there is no temporary.
+	return target.known && (dir == "/dev/" || dir == "/dev/fd/" || !s.moves &&
 		filepath.Clean(dir) == filepath.Clean(temp) && fsx.WorkingDir() != fsx.Real(temp) && !fsx.Exists(temp+"/.git"))
 }
 
@@ -171,10 +179,11 @@ func (s *script) sourceGuard() string {
 // guard is commands that expand the target as its redirection will. With
 // effects they run in a subshell, so that those happen only once.
 func (s *script) guard(how, target string, effects bool) string {
-	text := "__ss_how=" + how + "; __ss=" + target + "; " + s.sourceGuard()
-	if s.shell.dialect == bash || s.shell.dialect == zsh && containsAny(target, "*", "?") { // which also match patterns here
-		text = "__ss_how=" + how + "; for __ss in " + target + "; do " + s.sourceGuard() + "; done"
+	if s.shell.dialect == bash || s.shell.dialect == zsh && containsAny(target, "*", "?") {
+		target = "( " + target + " )" // these also match patterns here
 	}
+	// Only simple commands: bash prints a substitution anew, and a loop would add lines.
+	text := "__ss_how=" + how + " __ss=" + target + "; " + s.sourceGuard()
 	if effects {
 		return " ( " + text + " ) 2>&- || :; "
 	}
@@ -185,7 +194,7 @@ func (s *script) guard(how, target string, effects bool) string {
 // operand of && or || needs braces, which would give a background job another pid.
 func (s *script) guardBefore(whole *syntax.Stmt, start, end int, guard string) {
 	if s.seesStatus(whole, s.text[start:end]) {
-		guard = "__ss_status=$?; " + guard + "case $__ss_status in (0) ;; (*) (exit $__ss_status) && :;; esac; "
+		guard = "__ss_status=$?; " + guard + `eval "unset __ss_status; [ $__ss_status = 0 ] || (exit $__ss_status) && :" && :; `
 	}
 	if s.operands[whole] {
 		guard = "{ " + guard

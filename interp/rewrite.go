@@ -56,6 +56,7 @@ type script struct {
 	// Where statements stand, as far as the walk has come. Any other is in a list.
 	operands      map[*syntax.Stmt]bool         // of && or ||
 	pipelines     map[*syntax.Stmt]*syntax.Stmt // each part's whole pipeline
+	feeders       map[*syntax.Stmt]*syntax.Stmt // the part before each in its pipeline
 	unguardable   map[*syntax.Stmt]bool         // nothing can go before it
 	backgroundEnd int                           // the offset up to which commands run in the background
 }
@@ -79,6 +80,7 @@ func (r *rewriter) edits(text string) (edits []edit, whole bool) {
 	s := &script{
 		rewriter: r, text: text,
 		operands: map[*syntax.Stmt]bool{}, pipelines: map[*syntax.Stmt]*syntax.Stmt{}, unguardable: map[*syntax.Stmt]bool{},
+		feeders: map[*syntax.Stmt]*syntax.Stmt{},
 	}
 	file := &syntax.File{Stmts: parsed.statements}
 	syntax.Walk(file, s.learn)

@@ -53,7 +53,7 @@ func find(c Command) Plan {
 		case "-print", "-print0", "-printf", "-fprint", "-fprint0", "-fprintf", "-ls", "-fls", "-prune":
 			rehearsed = always
 		case "-files0-from":
-			uncertain = uncertain || first(rest) == "-"
+			uncertain = uncertain || (&risks{Command: c}).readsStream(first(rest))
 		}
 		o.Rehearsal, o.Args = append(o.Rehearsal, rehearsed...), append(o.Args, real...)
 	}

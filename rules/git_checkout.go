@@ -12,6 +12,8 @@ type GitCheckout struct {
 	// Rev is where the content comes from. Empty means HEAD for the whole
 	// tree, and the index for paths.
 	Rev string
+	// Orphan says that the whole tree is emptied.
+	Orphan bool
 	// RevFiles, if one of them is in the git directory, hold the Rev instead.
 	RevFiles []string
 	Paths    []string // pathspecs
@@ -75,8 +77,11 @@ func gitReset(g *Git) Plan {
 			mode = o.name
 		}
 	}
-	if mode != "hard" && mode != "merge" {
+	switch mode {
+	case "soft":
 		return Plan{}
+	case "", "mixed": // which paths or revision it names hardly matters: it is rarely a loss
+		return checkout("git_reset", g, p, GitCheckout{Scope: GitUnstage, Rev: "HEAD"})
 	}
 	return checkout("git_reset", g, p, GitCheckout{Scope: GitReset, Rev: first(p.words(g.Args)), Force: mode == "hard"})
 }
@@ -111,7 +116,7 @@ func gitCheckout(g *Git) Plan {
 	case p.has("p"):
 		c.Scope, c.Paths = GitSwitchOrPaths, words
 		if len(words) < 2 {
-			c.Paths = append(words, ":/")
+			c.Paths = append(c.Paths, ":/")
 		}
 	default:
 		c.Scope, c.Paths, c.Force = GitSwitchOrPaths, words, p.on("f")
@@ -126,16 +131,18 @@ func gitSwitch(g *Git) Plan {
 
 // switchTo is a change of branch, which may make or reset branch on the way.
 func switchTo(g *Git, p parsed, branch string, force, resets bool) Plan {
-	rule := "git_restore"
-	if !force {
-		if rule = "git_branch"; !resets {
-			return Plan{}
-		}
+	c := GitCheckout{Scope: GitSwitch, Rev: first(p.words(g.Args)), Force: force, Orphan: g.Args[0] == "switch" && p.has("orphan")}
+	// Even without force, git replaces ignored files that are in the way.
+	if !force && !resets && c.Rev == "" {
+		return Plan{}
 	}
 	if branch != "" {
 		g.Refs = &GitRefs{Prefix: branchPrefix, Names: []string{branch}}
 	}
-	return checkout(rule, g, p, GitCheckout{Scope: GitSwitch, Rev: first(p.words(g.Args)), Force: force})
+	if resets && !force {
+		return checkout("git_branch", g, p, c)
+	}
+	return checkout("git_restore", g, p, c)
 }
 
 func gitRestore(g *Git) Plan {

@@ -1,6 +1,9 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // GitClean is the plan of git clean.
 type GitClean struct {
@@ -33,7 +36,10 @@ func gitClean(g *Git) Plan {
 		Rehearsal: slices.Concat(g.Args[:at], hide, []string{"--dry-run", "--no-quiet", "--no-interactive"}, g.Args[at:]),
 		DryRun:    p.on("n"), Force: p.on("f"), Quiet: p.on("q"), Interactive: p.has("i"),
 	}
-	if p.has("e") && p.value("e") == "" || p.has("h", "help") {
+	last := g.Args[len(g.Args)-1]
+	lacksValue := at == len(g.Args) && len(p.options) > 0 && p.options[len(p.options)-1].name == "e" &&
+		p.value("e") == "" && last != "" && !strings.Contains(last, "=")
+	if lacksValue || p.has("h", "help") {
 		return Plan{} // git only prints its usage
 	}
 	return Plan{Rule: "git_clean", Git: g}

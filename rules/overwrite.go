@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -136,6 +137,9 @@ func (r *risks) transfers(p parsed, followsLink bool) (all []transfer) {
 	}
 	for _, source := range sources {
 		name := filepath.Base(source)
+		if name == ".." {
+			name = "."
+		}
 		if p.has("parents") {
 			name = source
 		}
@@ -158,4 +162,16 @@ func declines(p parsed) (no bool) {
 		no = o.name == "n" || no && o.name != "f" && o.name != "i"
 	}
 	return no
+}
+
+// readsStream reports whether a command takes a list from something that a
+// rehearsal would empty, and so change what the real run does. lists are the
+// files that it is known to read.
+func (r *risks) readsStream(lists ...string) bool {
+	return slices.ContainsFunc(lists, func(list string) bool {
+		info, err := fsx.Stat(r.locate(list))
+		return list == "-" || err == nil && !info.IsRegular()
+	}) || slices.ContainsFunc(r.Args, func(arg string) bool {
+		return strings.Contains(arg, "/dev/fd/") || strings.Contains(arg, "/dev/stdin") || strings.Contains(arg, "/proc/self/fd/")
+	})
 }

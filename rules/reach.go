@@ -82,6 +82,11 @@ func serviceRule(name string) func(Command) Plan {
 		args := strings.Split(strings.ToLower(strings.Join(c.Args[1:], "\x00")), "\x00")
 		// What follows run or exec is another program's argv.
 		if at := slices.IndexFunc(args, func(arg string) bool { return arg == "run" || arg == "exec" }); at >= 0 && why == volumes {
+			if client := slices.IndexFunc(c.Args[at:], func(arg string) bool {
+				return inline.Language(arg) == inline.SQL || arg == "dropdb" || arg == "redis-cli"
+			}); client >= 0 {
+				return For(Command{Name: c.Args[at+client], Args: c.Args[at+client:]})
+			}
 			args = args[:at]
 		}
 		harmless := slices.ContainsFunc(args, func(arg string) bool { return arg == "--help" || arg == "--dryrun" || arg == "--dry-run" })

@@ -19,24 +19,32 @@ func rsync(c Command) Plan {
 		return Plan{}
 	}
 	deletes := slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "--del") && arg != "--delay-updates" })
-	remote := slices.ContainsFunc(words, func(word string) bool {
-		host, _, found := strings.Cut(word, ":")
-		return found && !strings.Contains(host, "/")
-	})
-	switch {
-	case remote && (deletes || p.has("remove-source-files")):
-		return Plan{Rule: "overwrite", OutOfReach: "deletions by a remote rsync are out of reach"}
-	case remote:
-		return Plan{}
-	case p.value("files-from") == "-" || p.value("exclude-from") == "-" || p.value("include-from") == "-":
-		return Plan{Rule: "overwrite", OutOfReach: "rsync's list of files can be read only once"}
+	var lists []string
+	for _, o := range p.options {
+		if strings.HasSuffix(o.name, "-from") {
+			lists = append(lists, o.value)
+		} else if rule, file, _ := strings.Cut(o.value, " "); (o.name == "f" || o.name == "filter") && (rule == "." || rule == "merge") {
+			lists = append(lists, file)
+		}
 	}
 	r, effect, destination := risks{Command: c}, Replaces, words[len(words)-1]
 	if p.has("inplace", "b") {
 		effect = Writes
 	}
-	if p.has("remove-source-files") {
-		r.addAll(Removes, words[:len(words)-1])
+	switch remote := slices.ContainsFunc(words, isRemote); {
+	case remote && (deletes || p.has("remove-source-files")):
+		return Plan{Rule: "overwrite", OutOfReach: "deletions by a remote rsync are out of reach"}
+	case isRemote(destination):
+		return Plan{}
+	case r.readsStream(lists...):
+		return outOfReach("rsync's list of files can be read only once", fsx.Exists(r.locate(destination)) || p.has("remove-source-files"))
+	}
+	for _, source := range words[:len(words)-1] {
+		if p.has("remove-source-files") && strings.HasSuffix(source, "/") {
+			r.add(Replaces, source+".")
+		} else if p.has("remove-source-files") {
+			r.add(Replaces, source)
+		}
 	}
 	if info, err := fsx.Stat(r.locate(destination)); err != nil || !info.IsDir() {
 		r.add(effect, destination)
@@ -50,6 +58,11 @@ func rsync(c Command) Plan {
 	o.Rehearsal = slices.Insert(o.Rehearsal, 1, o.Args[1:1+len(o.Args)-len(c.Args)]...)
 	o.Read = func(output string) []Risk { return itemized(c, destination, effect, output) }
 	return Plan{Rule: "overwrite", Overwrite: o}
+}
+
+func isRemote(word string) bool {
+	host, _, found := strings.Cut(word, ":")
+	return found && !strings.Contains(host, "/")
 }
 
 func itemized(c Command, destination string, effect Effect, output string) []Risk {

@@ -33,9 +33,7 @@ func elevated(c Command) Plan {
 		return Plan{}
 	}
 	plan := For(inner)
-	hidden := !Knows(inner.Name) && slices.Contains(strings.Fields("sh bash dash zsh env xargs nice nohup timeout"), inner.Name) &&
-		regexp.MustCompile(`(^|[\s;&|(/])(rm|unlink|shred|mv|truncate|-delete)(\s|$)|[^0-9&]>\s*[^\s&]`).
-			MatchString(strings.ReplaceAll(strings.Join(inner.Args[1:], " "), "/dev/null", "&"))
+	hidden := slices.Contains(strings.Fields("sh bash dash zsh env xargs nice nohup timeout find"), inner.Name) && runsSuspect(inner)
 	elsewhere := p.has("D", "R", "i") && Suspect(inner) && plan.OutOfReach == ""
 	switch {
 	case plan.Git != nil && (plan.Git.Script != nil || plan.Git.Clean != nil && plan.Git.Clean.DryRun):
@@ -59,4 +57,26 @@ func elevated(c Command) Plan {
 		plan.Overwrite.Args = nil // it runs as written
 	}
 	return plan
+}
+
+// runsSuspect looks through the words of a shell or wrapper for a command that
+// could lose something, or a redirection to a file that may exist.
+func runsSuspect(c Command) bool {
+	text := strings.Join(c.Args[1:], " ")
+	for _, match := range regexp.MustCompile(`>\s*([^\s&>;|]+)`).FindAllStringSubmatch(text, -1) {
+		_, err := fsx.Lstat(match[1])
+		if !strings.HasPrefix(match[1], "/dev/") && (!fsx.Absent(err) || strings.ContainsAny(match[1], `$"'~*`)) {
+			return true
+		}
+	}
+	for _, command := range strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(";&|()\n", c) }) {
+		words := strings.Fields(command)
+		for at, word := range words {
+			// To a package manager, "install" is a verb.
+			if name := filepath.Base(word); (name != "install" || at == 0) && name != "git" && Suspect(Command{Name: name, Args: words[at:]}) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -53,6 +53,10 @@ func TestProgramsUndo(t *testing.T) {
 		{Name: "rsync into a directory", Setup: "mkdir out/src; echo old >out/src/main.c", Run: "rsync -rv src out | head -3"},
 		{Name: "in a script", Setup: "echo 'mv a.txt b.txt; find src -delete; shred -u .env; rsync -a --delete out/empty/ out/obj' >job.sh", Run: "sh job.sh"},
 		{Name: "make", Setup: `printf 'all:\n\t@mv a.txt b.txt\n' >Makefile`, Run: "make"},
+		{Name: "program in a variable", Run: "CP=cp; $CP a.txt b.txt"},
+		{Name: "rsync takes its sources through a link", Run: "rsync -a --remove-source-files link/ out"},
+		{Name: "rsync reads a pipe", Run: "rsync -a --delete --exclude-from=<(echo app) src/ out", Expect: Told},
+		{Name: "find reads a pipe", Run: `find -files0-from <(printf 'a.txt\0') -delete`, Expect: Told},
 		{Name: "same file", Run: "ln -f link/main.c src/main.c; ln -sf ./a.txt a.txt; mv link/main.c src; cp a.txt .", Expect: Quiet},
 		{Name: "declined", Run: "mv -i a.txt b.txt; cp -n a.txt b.txt; ln -sfn src link; chmod -R u+r src; find . -name absent -delete", Stdin: "n\n", Expect: Quiet},
 	}, "bash")
@@ -122,8 +126,10 @@ func TestSudo(t *testing.T) {
 		{Name: "rm", Setup: standIn, Run: "sudo -u root rm -rf out", Exact: true},
 		{Name: "tee", Setup: standIn, Run: "echo x | sudo tee a.txt"},
 		{Name: "in a script", Setup: standIn + "echo 'sudo mv a.txt b.txt; sudo find src -delete' >job.sh", Run: "sh job.sh"},
-		{Name: "harmless", Setup: standIn, Run: "sudo ls; sudo sh -c 'echo hi >/dev/null'", Expect: Quiet},
+		{Name: "harmless", Setup: standIn, Run: "sudo ls; sudo sh -c 'echo hi >/dev/null; echo hi >new'", Expect: Quiet},
 		{Name: "unreadable", Setup: standIn + "chmod 200 a.txt", Run: "sudo rm a.txt", Expect: Told},
+		{Name: "wrapper", Setup: standIn, Run: "sudo env A=1 cp a.txt b.txt", Expect: Told},
+		{Name: "find", Setup: standIn, Run: "sudo find src -type f -exec rm {} +", Expect: Told},
 		{Name: "shell", Setup: standIn, Run: "sudo sh -c 'rm a.txt'", Expect: Told},
 	}, "bash")
 }
@@ -150,6 +156,9 @@ func TestWhatIsOutOfReachIsTold(t *testing.T) {
 		{Name: "perl", Run: `perl -e 'unlink glob "*.txt"'`},
 		{Name: "volume", Run: "docker volume rm data"},
 		{Name: "database", Run: "psql app <<E\nselect 1;\nDROP TABLE users;\nE"},
+		{Name: "database by a pipe", Run: "echo 'drop table users;' | psql app 2>&1; true"},
+		{Name: "database in a container", Run: "docker exec db psql -c 'DROP DATABASE app'"},
+		{Name: "pathlib", Run: `python3 -c 'from pathlib import Path; Path("a.txt").open("w")'`},
 		{Name: "cloud", Run: "aws --profile x s3 rm s3://bucket --recursive"},
 		{Name: "remote rsync", Run: "rsync -a --delete src/ host:dir 2>/dev/null; true"},
 	}
@@ -160,6 +169,7 @@ func TestWhatIsOutOfReachIsTold(t *testing.T) {
 python3 -c 'import os; os.remove("a.txt")'
 E
 python3 -c 'print("os.remove(x)"); open("new", "w"); print(open("a.txt").read()) # shutil.rmtree(y)'
+python3 -c 'from pathlib import Path; Path("newer").write_text("x")'; perl -ne 'print if /rename|unlink/' a.txt
 psql -c "select 'drop table x'"; docker run -v a:b image rm -v x; if false; then dropdb app; fi`}), "bash")
 }
 

@@ -29,6 +29,7 @@ func TestTheLeaseRefusesUnseenCommits(t *testing.T) {
 	for name, command := range map[string]string{
 		"force": "git push --force", "fetched": "git fetch -q; git push -f", "plus": "git push origin +HEAD:main",
 		"URL": "git push -f ~/remote.git main", "alias": "git -c alias.p='push -f' p",
+		"plus in the config": "git -c remote.origin.push=+main:main push -f",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := repository(t)

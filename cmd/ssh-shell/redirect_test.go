@@ -32,6 +32,10 @@ func TestRedirectionsUndo(t *testing.T) {
 		{Name: "rewritten without a change first", Run: "sed -i s/absent// a.txt; echo x >a.txt", Rewrites: true},
 		{Name: "two names", Setup: "ln a.txt twin", Run: "echo x >a.txt; echo y >>twin"},
 		{Name: "eval at run time", Run: `c='echo x >a.txt'; eval "$c"`},
+		{Name: "moved to the temp directory", Run: "mv a.txt $TMPDIR/t; echo x >$TMPDIR/t; mv src $TMPDIR/s; sed -i d $TMPDIR/s/main.c; mv b.txt $TMPDIR/t"},
+		{Name: "a link in place of a new file", Run: "echo 1 >l; rm l; ln -s a.txt l; echo 2 >l; mkdir d; echo 1 >d/main.c; rm -r d; ln -s src d; echo 2 >d/main.c"},
+		{Name: "all exported", Run: `set -a; false; echo $? >a.txt; env | grep __ss; echo "$(echo x >src)"`},
+		{Name: "made empty by a program", Run: "sleep 0.02; touch n; echo 1 >n; t=$(mktemp -p .); echo 2 >$t; mv $t z", Expect: Quiet},
 		{Name: "new files", Run: "for i in 1 2 3; do echo $i >new; echo $i >>log; done; cp a.txt copy; sed -i s/a/b/ copy new; mv new newer", Expect: Quiet},
 		{Name: "devices and pipes", Run: "d=/dev/null; echo x >$d; echo y >/dev/stdout | cat; echo z >&2", Expect: Quiet},
 		{Name: "unchanged", Run: "echo a.txt >a.txt; : >>b.txt; exec 3<>.env", Expect: Quiet},
@@ -43,7 +47,7 @@ func TestRedirectionsUndo(t *testing.T) {
 
 func TestBashRedirections(t *testing.T) {
 	compareAll(t, []Case{
-		{Name: "both streams", Run: "echo x &>a.txt; echo x &>>b.txt; echo x >&.env; exec {fd}>out/app"},
+		{Name: "both streams", Run: "echo x &>a.txt; echo x &>>b.txt; echo x >&.env; f=src/main.c; echo x >&$f; f=2; echo x >&$f; exec {fd}>out/app"},
 		{Name: "PIPESTATUS", Run: `false | true; echo "${PIPESTATUS[@]}" >a.txt; cat a.txt; false | true >b.txt; echo "${PIPESTATUS[@]}"`},
 		{Name: "effect in an argument", Setup: "echo old >f1", Run: "i=0; echo $((i++)) >f$i"},
 		{Name: "time", Run: "TIMEFORMAT=; true && time echo x >a.txt"},

@@ -44,7 +44,8 @@ type Deed struct {
 }
 
 const (
-	literal = `(?:'[^'\n]*'|"[^"\n]*")`
+	literal   = `(?:'[^'\n]*'|"[^"\n]*")`
+	writeMode = `(?:mode\s*=\s*)?['"](?:w|r[bt]?\+)[bt+]*['"]`
 	// target captures a first argument that is a plain literal.
 	target = `\s*(?:(?P<file>` + literal + `)\s*[,)])?`
 )
@@ -52,9 +53,10 @@ const (
 func pattern(language string) string {
 	switch language {
 	case Python:
-		return `\b(?:rmtree|os\.(?:remove|unlink|rmdir|removedirs|truncate))\(` + target + `|\.(?:unlink|rmdir|write_text|write_bytes|truncate)\(` +
-			`|\b(?:os\.(?:replace|rename)|shutil\.(?:move|copy\w*))\(` +
-			`|\bopen\(\s*(?:(?P<file>` + literal + `)|[^,()\n]+(?:\([^()\n]*\))?)\s*,\s*(?:mode\s*=\s*)?['"](?:w|r[bt]?\+)[bt+]*['"]`
+		return `\b(?:rmtree|os\.(?:remove|unlink|rmdir|removedirs|truncate))\(` + target + `|(?:Path\((?P<file>` + literal + `)\))?` +
+			`\.(?:(?:unlink|rmdir|write_text|write_bytes|truncate)\(|open\(\s*` + writeMode + `)` +
+			`|\b(?:os\.(?:replace|rename)|shutil\.move)\(|\bshutil\.copy\w*\((?:[^,()\n]+,\s*(?P<file>` + literal + `)\))?` +
+			`|\bopen\(\s*(?:(?P<file>` + literal + `)|[^\n;]+?)\s*,\s*` + writeMode
 	case JavaScript:
 		return `\b(?:(?:rm|rmdir|unlink|truncate|writeFile|writeTextFile|emptyDir|remove)Sync|(?:fs|promises|Deno)\.(?:rm|rmdir|unlink|truncate|remove)` +
 			`|writeFile|writeTextFile|createWriteStream)\(` + target + `|\b(?:renameSync|copyFileSync|cpSync)\(`
@@ -70,14 +72,17 @@ func pattern(language string) string {
 
 // Destroys returns the deeds in code. What stands in a string or a comment is none.
 func Destroys(language, code string) (deeds []Deed) {
+	if code == "" {
+		return nil
+	}
 	comment := `#[^\n]*`
 	switch language {
 	case JavaScript:
 		comment = `//[^\n]*`
 	case SQL:
 		comment = `-- [^\n]*`
-	case Perl: // where $# is no comment
-		comment = `(?m:^)\s*#[^\n]*`
+	case Perl: // where $# is no comment, and a pattern is no code
+		comment = `(?m:^)\s*#[^\n]*|(?:^|\b[ms]|[\s(~!])/[^/\n]*/`
 	}
 	inert := regexp.MustCompile(`(?s:""".*?"""|'''.*?''')|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`+comment).FindAllStringIndex(code, -1)
 	deed := regexp.MustCompile(pattern(language))

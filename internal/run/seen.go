@@ -3,9 +3,11 @@ package run
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"safeswap/internal/fsx"
+	"safeswap/internal/record"
 	"safeswap/internal/route"
 )
 
@@ -60,13 +62,30 @@ func (r *Run) Made(path string) bool {
 	return located == path
 }
 
-// Forget is for a path that now leads to other data. With below, so may any other.
-func (r *Run) Forget(path string, below bool) {
+// Forget drops the sightings at and below path.
+func (r *Run) Forget(path string) {
+	if r.seen == "" {
+		return
+	}
 	_ = os.Remove(r.sightingFile(path))
-	if below && r.seen != "" {
-		names, _ := fsx.Names(r.seen)
-		for _, name := range names {
+	if info, _ := fsx.Lstat(path); info.IsRegular() {
+		return
+	}
+	names, _ := fsx.Names(r.seen)
+	for _, name := range names {
+		line, _ := os.ReadFile(filepath.Join(r.seen, name))
+		if spelled := strings.TrimSuffix(string(line), "\n"); len(spelled) < 2 || fsx.Within(fsx.Real(spelled[1:]), path) {
 			_ = os.Remove(filepath.Join(r.seen, name))
 		}
 	}
+}
+
+// Shelter tells the run that something worth keeping has been moved to a path under the temp directory.
+func (r *Run) Shelter(path string) { r.mark(record.New("sheltered").With("path", path), "") }
+
+// Sheltered reports whether path is at or below such a path.
+func (r *Run) Sheltered(path string) bool {
+	return slices.ContainsFunc(append(r.written(), r.markers...), func(marker record.Record) bool {
+		return marker.Kind == "sheltered" && fsx.Within(path, marker.Get("path"))
+	})
 }

@@ -130,13 +130,18 @@ func (g *gitKeeper) whyUnkept(after bool) string {
 	return ""
 }
 
+// abandon drops all that was kept for a command that will not run.
+func (g *gitKeeper) abandon() {
+	g.cancel()
+	for _, w := range g.watches {
+		w.Settle(false)
+	}
+}
+
 // runAndReconcile calls ran, if set, between the two.
 func (g *gitKeeper) runAndReconcile(ran func(proc.Ending)) (proc.Ending, bool) {
 	if why := g.whyUnkept(false) + g.whyMissed(); why != "" && g.run.Strict {
-		g.cancel()
-		for _, w := range g.watches {
-			w.Settle(false)
-		}
+		g.abandon()
 		return g.refuseUnkept(why), true
 	}
 	if len(g.steps)+len(g.missed)+len(g.watches) == 0 && g.trouble == nil && ran == nil {

@@ -48,12 +48,13 @@ func (g *gitKeeper) keepCheckout(c rules.GitCheckout) {
 	}
 	switch c.Scope {
 	case rules.GitReset, rules.GitSwitch:
-		if c.Scope == rules.GitReset || c.Force || g.plan.Refs != nil {
-			g.keepTree(g.repo, cmp.Or(g.repo.StateFile(c.RevFiles...), c.Rev), c)
+		if c.Orphan {
+			c.Rev = g.repo.EmptyTree()
 		}
+		g.keepTree(g.repo, cmp.Or(g.repo.StateFile(c.RevFiles...), c.Rev), c)
 	case rules.GitUnstage:
 		if g.client.UnstagingLoses(g.tree(g.repo, c.Rev), c.Paths) {
-			g.watch(g.repo, git.IndexFact, false)
+			g.keepPosition(g.repo, g.repo.Watch(git.IndexFact))
 		}
 	case rules.GitMove:
 		g.keepMove(c.Paths)
@@ -69,7 +70,7 @@ func (g *gitKeeper) disambiguate(c rules.GitCheckout) rules.GitCheckout {
 	word := c.Paths[0]
 	isRev := g.client.Resolve(word) != ""
 	switch {
-	case len(c.Paths) == 1 && (isRev || c.Force && g.repo.RemoteBranch(word) != ""):
+	case len(c.Paths) == 1 && (isRev || g.repo.RemoteBranch(word) != "" && !fsx.Exists(filepath.Join(g.plan.Dir, word))):
 		c.Scope, c.Rev, c.Paths = rules.GitSwitch, word, nil
 	case isRev:
 		c.Scope, c.Rev, c.Paths, c.Force = rules.GitPaths, word, c.Paths[1:], true
@@ -160,6 +161,15 @@ func (g *gitKeeper) keepTree(repo *git.Repo, rev string, c rules.GitCheckout) {
 	}
 	g.keepSubmodules(r, tree, c)
 	g.keepFiles(r, c.Force)
+	if g.plan.Refs != nil && repo == g.repo {
+		g.keepRefs(g.plan.Refs)
+	}
+	g.keepPosition(repo, r.index)
+}
+
+// keepPosition keeps the branch, HEAD and the index, changed or not: kept files
+// belong to one commit, so a later one is a conflict.
+func (g *gitKeeper) keepPosition(repo *git.Repo, index *git.Watch) {
 	branch := repo.CurrentBranch()
 	if rebased := repo.StateFile("rebase-merge/head-name", "rebase-apply/head-name"); strings.HasPrefix(rebased, "refs/") {
 		branch = rebased
@@ -167,11 +177,8 @@ func (g *gitKeeper) keepTree(repo *git.Repo, rev string, c rules.GitCheckout) {
 	if branch != "" {
 		g.watch(repo, git.RefFact(branch), true)
 	}
-	if g.plan.Refs != nil && repo == g.repo {
-		g.keepRefs(g.plan.Refs)
-	}
 	g.watch(repo, git.HeadFact, true)
-	g.keepWatch(repo, r.index, true)
+	g.keepWatch(repo, index, true)
 }
 
 // switchLoses tells a change of branch that discards something from one that only could.
@@ -215,7 +222,7 @@ func (g *gitKeeper) keepPaths(c rules.GitCheckout) {
 	})
 	g.keepSubmodules(r, tree, c)
 	if g.keepFiles(r, true); len(r.changes)+len(g.steps) > 0 || tree != "" {
-		g.keepWatch(g.repo, r.index, false)
+		g.keepPosition(g.repo, r.index)
 	}
 }
 
@@ -242,7 +249,7 @@ func (g *gitKeeper) keepMove(words []string) {
 			g.keepWhole(from, true) // a link would follow the file, and its later edits
 		}
 	}
-	g.watch(g.repo, git.IndexFact, false)
+	g.keepPosition(g.repo, g.repo.Watch(git.IndexFact))
 }
 
 // keepSubmodules enters the submodules if git will. tree is empty for the index.

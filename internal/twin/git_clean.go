@@ -83,7 +83,7 @@ func (t *twin) gitClean(whole rules.Plan) (proc.Ending, bool) {
 		return t.refuse(why, "nothing was removed; exclude it with -e"), true
 	}
 	for i, target := range said.targets {
-		if !t.run.Skips(target.Path) && !t.scratch(target.Path, surveys[i]) {
+		if r.forgetSightings(target.Path); !t.run.Skips(target.Path) && !t.scratch(target.Path, surveys[i]) {
 			r.keepTarget(target, surveys[i])
 		}
 	}

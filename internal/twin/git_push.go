@@ -53,6 +53,18 @@ func (g *gitKeeper) push() (proc.Ending, bool) {
 	if push.Forced && untrusted {
 		lease(leases...)
 	}
+	refusal := func() proc.Ending {
+		return g.refuse("the remote's "+unseen[0].Ref+" has commits that were never in your branches",
+			"fetch and look at them, then rebase or merge")
+	}
+	if len(unseen) > 0 && modern() {
+		// A + in the remote's config overrides any lease.
+		still, _ := g.repo.Rehearse(g.client, push.Remote, push.Leased(leases...)[1:])
+		if slices.ContainsFunc(still, func(u git.Update) bool { return slices.Contains(unseen, u) }) {
+			g.abandon()
+			return refusal(), true
+		}
+	}
 	return g.runAndReconcile(func(ending proc.Ending) {
 		for i, w := range g.watches {
 			if ending == (proc.Ending{}) { // otherwise only the remote can tell which refs moved
@@ -60,8 +72,7 @@ func (g *gitKeeper) push() (proc.Ending, bool) {
 			}
 		}
 		if ending != (proc.Ending{}) && len(unseen) > 0 {
-			g.refuse("the remote's "+unseen[0].Ref+" has commits that were never in your branches",
-				"fetch and look at them, then rebase or merge")
+			refusal()
 		}
 	})
 }

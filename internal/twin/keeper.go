@@ -90,6 +90,14 @@ func (k *keeper) inStore(path string) bool {
 	return inHomeStore(path, k.homeStore()) || inSideStore(path)
 }
 
+// forgetSightings is for a path that is about to go: what comes there next is other data.
+func (k *keeper) forgetSightings(path string) {
+	if info, _ := fsx.Lstat(path); info.IsLink() {
+		path = "/" // any path may lead through it
+	}
+	k.run.Forget(path)
+}
+
 // checkReach notices a file that a relative path leads to and no absolute one
 // does, as below a directory that the user cannot search.
 func (k *keeper) checkReach(word string) {

@@ -94,7 +94,12 @@ func treeAtRisk(risk rules.Risk) string {
 // passing reports whether a file is one that nobody will miss: the run's own
 // product, or a temporary that is not part of the project.
 func (w overwriter) passing(path string) bool {
-	return w.run.Made(path) || inTemp(path) && !inProject(path, w.run.Dir, true) && !inProject(path, w.dir, false)
+	if info, err := fsx.Lstat(path); err == nil && info.IsRegular() && info.Size == 0 && w.run.Joined() && info.Born.After(w.run.Began) {
+		w.run.Saw(path, run.SeenNew) // by touch or mktemp
+		return true
+	}
+	return w.run.Made(path) ||
+		inTemp(path) && !inProject(path, w.run.Dir, true) && !inProject(path, w.dir, false) && !w.run.Sheltered(path)
 }
 
 // inProject reports whether path is under the git top level of dir, or else under dir.
@@ -118,7 +123,7 @@ func (w overwriter) keep(risk rules.Risk) {
 		w.keepRename(risk.From, path)
 	case risk.Effect == rules.Relinks:
 		w.keepReplaced(path, true)
-		w.run.Forget(path, true)
+		w.run.Forget("/")
 	case fsx.Absent(err):
 		w.run.Saw(path, run.SeenNew)
 	case err != nil:
@@ -142,6 +147,7 @@ func (w overwriter) keep(risk rules.Risk) {
 
 func (w overwriter) keepEntry(path string, replaced bool) {
 	w.covered[path] = true
+	w.forgetSightings(path)
 	step, err := w.journal.KeepRemoval(quarantine.Removal{Path: path, Replaced: replaced, Copy: w.elevated, Elevated: w.elevated})
 	w.add(path, step, err)
 }
@@ -166,10 +172,14 @@ func (w overwriter) keepRename(from, to string) {
 	temporary := w.passing(from) && w.passing(to) && !w.run.Made(to)
 	wasAbsent := !fsx.Exists(to)
 	w.keepReplaced(to, false)
-	if w.run.Forget(to, !source.IsRegular()); fresh && wasAbsent {
+	w.forgetSightings(from)
+	if w.run.Forget(to); fresh && wasAbsent {
 		w.run.Saw(to, run.SeenNew)
 	}
 	if !fresh && !temporary && !w.run.Skips(from) && !w.inStore(from) {
+		if inTemp(to) {
+			w.run.Shelter(to)
+		}
 		step, err := w.journal.KeepRename(from, to)
 		w.add(from, step, err)
 	}
@@ -206,9 +216,11 @@ func Redirect(word, spelled string, appends, late, refusable bool) int {
 	if slices.ContainsFunc(w.steps, func(s openStep) bool { return s.Entrust(late || !t.run.Going()) != nil }) {
 		return 0 // the step stays open and counts as interrupted, so the next write keeps the file again
 	}
-	if appends && !t.run.Made(plan.Overwrite.Risks[0].Path) {
+	switch {
+	case t.run.Made(plan.Overwrite.Risks[0].Path):
+	case appends:
 		t.run.Saw(spelled, run.SeenLength)
-	} else if !appends {
+	default:
 		t.run.Saw(spelled, run.SeenWhole)
 	}
 	return 0

@@ -131,7 +131,7 @@ func (r *remover) keep(word string) (left []string) {
 		r.checkReach(word)
 	}
 	for _, target := range targets {
-		if !r.keeping || r.run.Skips(target.Path) || r.covered.Covers(target.Path) {
+		if r.forgetSightings(target.Path); !r.keeping || r.run.Skips(target.Path) || r.covered.Covers(target.Path) {
 			continue
 		}
 		seen := r.survey(target)
