@@ -94,11 +94,20 @@ func (l *launch) protect(settings run.Settings) {
 // shell, and may destroy something that PATH does not lead to.
 func (l *launch) runsUnread() bool {
 	text := l.original[l.at]
-	suspect := strings.Contains(text, ">") || slices.ContainsFunc(rules.Twins(), func(name string) bool {
+	suspect := writesOutsideTemp(text) || slices.ContainsFunc(rules.Twins(), func(name string) bool {
 		return strings.Contains(text, "/"+name)
 	})
 	check := exec.Cmd{Path: l.shell.path, Args: []string{l.shell.argv0("safe-swap-sh"), "-n", "-c", text}}
 	return suspect && check.Run() == nil
+}
+
+func writesOutsideTemp(text string) bool {
+	return slices.ContainsFunc(strings.Split(text, ">")[1:], func(after string) bool {
+		target := strings.TrimLeft(after, `| "'`)
+		return target != "" && !slices.ContainsFunc([]string{"&", "/dev/", "$TMPDIR/", os.TempDir() + "/"}, func(start string) bool {
+			return strings.HasPrefix(target, start)
+		})
+	})
 }
 
 func (l *launch) unswapped(why string) {

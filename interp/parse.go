@@ -95,6 +95,9 @@ func parseMasked(source []byte, d dialect, extglob bool) (statements []*syntax.S
 	if variant == 0 {
 		variant = syntax.LangBash
 	}
+	if d == dash { // to which "&>" is two operators, and to the parser an error
+		source = bytes.ReplaceAll(source, []byte(" &>"), []byte(" ;>"))
+	}
 	for again, round := true, 0; again; round++ {
 		input := &depthLimit{Reader: bytes.NewReader(source)}
 		file, failure := syntax.NewParser(syntax.Variant(variant), syntax.KeepComments(true)).Parse(input, "")

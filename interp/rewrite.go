@@ -76,7 +76,7 @@ func (r *rewriter) edits(text string) (edits []edit, whole bool) {
 	defer func() { r.depth-- }()
 	parsed, err := parse(text, r.shell.dialect, r.extglob)
 	r.limit = cmp.Or(r.limit, err)
-	r.background = r.background || !parsed.whole
+	r.background = r.background || !parsed.whole || r.shell.dialect == dash && strings.Contains(text, "&>")
 	s := &script{
 		rewriter: r, text: text,
 		operands: map[*syntax.Stmt]bool{}, pipelines: map[*syntax.Stmt]*syntax.Stmt{}, unguardable: map[*syntax.Stmt]bool{},

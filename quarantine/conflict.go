@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"safeswap/internal/fsx"
 )
 
@@ -45,6 +43,8 @@ func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
 			conflict.Reason = "its entry is missing from the store"
 		case i.how == howAppend && !later.Covers(path) && !i.intact():
 			conflict.Reason = errTruncated.Error()
+		case i.how == howAppend && !later.Covers(path) && !writable(path):
+			conflict.Reason = "it cannot be written"
 		case i.how == howRename && !later.Covers(path) && !fsx.Exists(path):
 			conflict.Reason = "it has been moved or removed since"
 		case i.how == howFact && !seen[i.subject()]:
@@ -120,7 +120,7 @@ func checkWay(path string) error {
 
 // checkWritable is checkWay for a file that can also be written in place.
 func checkWritable(path string) error {
-	if info, _ := fsx.Lstat(path); info.IsRegular() && unix.Access(path, unix.W_OK) == nil {
+	if writable(path) {
 		return checkLinks(path)
 	}
 	return checkWay(path)

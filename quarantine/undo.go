@@ -140,8 +140,9 @@ func (u *undoer) run(items []*item) error {
 		defer u.curator.Finish()
 	}
 	for _, i := range slices.Backward(items) {
-		if !i.consumed() {
+		if before := u.result; !i.consumed() {
 			if err := i.kind().restore(u, i); err != nil {
+				u.result.Restored, u.result.Facts = before.Restored, before.Facts
 				return fmt.Errorf("%q: %w", i.target(), err)
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"safeswap/internal/fsx"
 	"safeswap/internal/record"
 )
@@ -119,11 +121,17 @@ func (u *undoer) inPlace(i *item, keep func() (*Step, error), write func() error
 // Any other may have names that were never part of the run.
 func (u *undoer) writeBack(i *item) error {
 	now, err := fsx.Lstat(i.path)
-	if err != nil || !now.IsRegular() || int64(now.Inode) != i.line.Int("inode") || checkLinks(i.path) != nil {
+	if err != nil || !now.IsRegular() || int64(now.Inode) != i.line.Int("inode") || checkLinks(i.path) != nil || !writable(i.path) {
 		return u.replace(i)
 	}
 	return u.inPlace(i, func() (*Step, error) { return u.journal.KeepContent(i.path) },
 		func() error { return fsx.WriteInto(i.source(), i.path) })
+}
+
+// writable counts a read-only file of the user's own, which an undo opens for a moment.
+func writable(path string) bool {
+	info, _ := fsx.Lstat(path)
+	return info.IsRegular() && (info.UID == os.Geteuid() || unix.Access(path, unix.W_OK) == nil)
 }
 
 func (u *undoer) cutBack(i *item) error {

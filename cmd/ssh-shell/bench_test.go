@@ -25,11 +25,11 @@ func measured(w *World, args ...string) (time.Duration, float64) {
 	return took, kilobytes * 1024 / 1e6
 }
 
-// makeFiles makes dirs directories of files small files each, and syncs them.
+// makeFiles makes dirs directories of files small files each.
 func makeFiles(w *World, top string, dirs, files int) {
 	w.Sh(`perl -e 'my ($top, $dirs, $files) = @ARGV; mkdir $top; for my $d (1..$dirs) { mkdir "$top/$d";
 		for my $n (1..$files) { open my $f, ">", "$top/$d/$n" or die; print $f "$d $n\n" x 20 } }' ` +
-		top + " " + strconv.Itoa(dirs) + " " + strconv.Itoa(files) + "; sync")
+		top + " " + strconv.Itoa(dirs) + " " + strconv.Itoa(files))
 }
 
 func BenchmarkRemoveLargeTree(b *testing.B) {
@@ -63,7 +63,7 @@ func compareTimes(b *testing.B, w *World, before, command string) {
 		shimmed += took
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(direct.Milliseconds())/float64(b.N), "real-ms")
+	b.ReportMetric(direct.Seconds()*1000/float64(b.N), "real-ms")
 	b.ReportMetric(float64(shimmed)/float64(direct), "times-as-long")
 }
 
@@ -95,4 +95,23 @@ func BenchmarkConfigureAndMake(b *testing.B) {
 	}
 	compareTimes(b, w, reset, build)
 	b.ReportMetric(float64(checks), "checks")
+}
+
+func BenchmarkHarmlessCommand(b *testing.B) { compareTimes(b, New(b), "", "true") }
+
+func BenchmarkGitClean(b *testing.B) {
+	w := New(b)
+	w.Sh("git init -q; echo node_modules >.git/info/exclude")
+	var direct, shimmed time.Duration
+	for b.Loop() {
+		makeFiles(w, "node_modules", 1000, 100)
+		took, _ := measured(w, Binary, "-c", "git clean -fdx")
+		shimmed += took
+		w.Undo("last")
+		took, _ = measured(w, "bash", "-c", "git clean -fdx")
+		direct += took
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(direct.Milliseconds())/float64(b.N), "real-ms")
+	b.ReportMetric(float64(direct)/float64(shimmed), "times-faster")
 }

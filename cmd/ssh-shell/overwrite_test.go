@@ -249,3 +249,15 @@ func TestRandomScripts(t *testing.T) {
 		t.Errorf("only %d of the scripts lost anything", kept)
 	}
 }
+
+func TestUndoReplacesAFileThatOnlyRootCanWrite(t *testing.T) {
+	w := project(t)
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give files away")
+	}
+	before := w.State(FileTimes)
+	id := w.Keep("echo x >a.txt")
+	Must(t, os.Chown(w.Project+"/a.txt", 0, 0))
+	w.Undo(id)
+	w.Expect(before, FileTimes)
+}

@@ -12,6 +12,7 @@ import (
 func TestRedirectionsUndo(t *testing.T) {
 	compareAll(t, []Case{
 		{Name: "each kind", Run: "echo x >a.txt; echo x >|b.txt; echo x 1<>.env; echo x >>out/app; ls absent 2>src/main.c; exec 3>'c d.txt'"},
+		{Name: "both streams, or a background job", Run: "true && true &>a.txt; wait"},
 		{Name: "in a chain", Run: "true && echo x | cat >a.txt || echo no; ! true >b.txt && echo no; echo $?"},
 		{Name: "compound", Run: "if :; then echo x; fi >a.txt && (echo y) >>b.txt; case x in x) echo z >.env;; esac"},
 		{Name: "function", Run: "f() { echo x; } >a.txt; f; g() { echo $?; }; false; g >b.txt; cat b.txt"},
@@ -134,4 +135,14 @@ func TestTheOverwriteSwitch(t *testing.T) {
 	if r := w.Shim("-c", "echo x >a.txt; mv b.txt .env"); r.Notes != "" || r.Status != 0 {
 		t.Fatalf("%+v", r)
 	}
+}
+
+func TestNotesCanBeSwitchedOffButNotRefusals(t *testing.T) {
+	w := project(t)
+	w.Configure("protect = ['~/Documents']\n[notes]\nswapped = false\nunswapped = false")
+	r := w.Shim("-c", `rm a.txt; echo x >b.txt; perl -e 'unlink ".env"'; rm -r ~/Documents`)
+	if strings.Count(r.Notes, "\n") != 1 || !strings.Contains(r.Notes, "refused") {
+		t.Errorf("%+v", r)
+	}
+	Contains(t, w.Undo("last").Stdout, "a.txt", "b.txt")
 }

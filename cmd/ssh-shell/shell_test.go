@@ -270,5 +270,10 @@ func TestAShimInsideARunJoinsItUnlessItHasItsOwnSession(t *testing.T) {
 
 func TestTextThatOnlyTheShellCanReadIsAdmitted(t *testing.T) {
 	w := project(t)
-	Contains(t, w.Shim("-c", "((/bin/rm a.txt); (echo b))").Notes, "only the twins on PATH")
+	for _, command := range []string{"((/bin/rm a.txt); (echo b))", "((echo a); (echo b)) >b.txt"} {
+		Contains(t, w.Shim("-c", command).Notes, "only the twins on PATH")
+	}
+	if r := w.Shim("-c", `((echo a); (echo b)) >"$TMPDIR/log" 2>&1`); r.Notes != "" {
+		t.Errorf("%+v", r)
+	}
 }

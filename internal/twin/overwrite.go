@@ -201,6 +201,9 @@ func Redirect(word, spelled string, appends, late, refusable bool) int {
 	}
 	t.shown = t.name + " " + note.Word(word)
 	defer func() {
+		if cause := recover(); cause != nil {
+			t.recovered(cause)
+		}
 		t.journal.Close()
 		note.Print(os.Stderr, t.run.End()...)
 	}()
