@@ -120,3 +120,15 @@ func TestAKilledShimsReceiptUndoes(t *testing.T) {
 	w.Undo("last")
 	w.Expect(before, FileTimes)
 }
+
+func TestAsPidOneItCollectsOrphansAndKeepsTheStatus(t *testing.T) {
+	w := project(t)
+	w.Confine(w.Root)
+	w.Jail = append(w.Jail, "--unshare-pid", "--as-pid-1")
+	// kill -0 succeeds for as long as the orphan is a zombie.
+	r := w.Shim("-c", `echo $PPID; orphan=$(sleep 0.05 >/dev/null & echo $!); rm a.txt
+		for i in $(seq 500); do kill -0 $orphan 2>/dev/null || kill -TERM $$; sleep 0.02; done`)
+	if w.ID(r); r.Stdout != "1\n" || r.Status != 128+int(syscall.SIGTERM) {
+		t.Fatalf("%+v", r)
+	}
+}

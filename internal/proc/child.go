@@ -166,8 +166,15 @@ func (c *Child) forward(s syscall.Signal) {
 // that the caller can finish.
 func (c *Child) Wait() Ending {
 	var status syscall.WaitStatus
+	which := c.pid
+	if os.Getpid() == 1 { // in a container, every orphan is ours to collect
+		which = -1
+	}
 	for {
-		_, err := syscall.Wait4(c.pid, &status, syscall.WUNTRACED, nil)
+		pid, err := syscall.Wait4(which, &status, syscall.WUNTRACED, nil)
+		if err == nil && pid != c.pid {
+			continue
+		}
 		if err == nil && status.Stopped() {
 			c.stopped(status.StopSignal())
 		} else if !errors.Is(err, syscall.EINTR) {
