@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -150,78 +148,6 @@ func (u *undoer) run(items []*item) error {
 			_ = fsx.Erase(i.source()) // what was copied back only takes up space
 		}
 	}
-	return nil
-}
-
-// replace sets aside what is at the item's path, and puts the entry there, if it has one.
-func (u *undoer) replace(i *item) error {
-	path := i.target()
-	if i.how == howAbsent && !fsx.Exists(path) {
-		return nil
-	}
-	parent := filepath.Dir(path)
-	if was := i.line.Time("parent"); u.restored.Covers(parent) && i.sub == "" && !was.IsZero() {
-		u.times[parent] = was
-	}
-	// The run itself may have put a file or link where a directory above was.
-	for _, dir := range slices.Backward(slices.Collect(fsx.Upward(parent))) {
-		if info, err := fsx.Lstat(dir); err == nil && !info.IsDir() && u.coming.Covers(dir) {
-			if _, err := u.journal.Put(dir); err != nil {
-				return err
-			}
-		}
-	}
-	return fsx.Unlocked(func() error {
-		if err := checkWay(path); err != nil {
-			return err
-		}
-		occupied := fsx.Exists(path)
-		if u.report(i, occupied); occupied {
-			if _, err := u.journal.Put(path); err != nil {
-				return err
-			}
-		}
-		if i.how == howAbsent {
-			return nil
-		}
-		return u.fill(i, !occupied)
-	}, filepath.Dir(fsx.FirstAbsent(path)))
-}
-
-// fill puts the item's entry at its empty place.
-func (u *undoer) fill(i *item, wasEmpty bool) error {
-	path := i.target()
-	if wasEmpty {
-		// Redo is worth less than undo, so a full disk does not stop this.
-		if made, err := u.journal.KeepAbsence(fsx.FirstAbsent(path)); err == nil {
-			defer made.Settle() //nolint:errcheck // the next reader settles it again
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-	}
-	err := crossing(fsx.Move(i.source(), path))
-	if errors.Is(err, errCrossing) {
-		return u.copyTo(i.source(), path)
-	}
-	return err
-}
-
-// copyTo makes the copy appear whole or not at all.
-func (u *undoer) copyTo(source, path string) error {
-	scratch := filepath.Join(filepath.Dir(path), sidePrefix+u.receipt.id+unfinished)
-	err := fsx.Erase(scratch)
-	if err == nil {
-		err = u.copier.Tree(source, scratch)
-	}
-	if err == nil {
-		err = fsx.RenameNew(scratch, path)
-	}
-	if err != nil {
-		return errors.Join(err, fsx.Erase(scratch))
-	}
-	u.copier.Renamed(scratch, path)
-	fsx.SyncDir(filepath.Dir(path))
 	return nil
 }
 

@@ -3,12 +3,9 @@ package git
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"safeswap/internal/fsx"
 	"safeswap/internal/record"
 	"safeswap/quarantine"
 )
@@ -162,123 +159,6 @@ func (w *Watch) Settle(hold bool) {
 		}
 		_ = w.step.Settle(*w.now) // left open, it is still held
 	}
-}
-
-const packName = "objects.pack"
-
-// pack stores the objects that the old value needs, but for those behind HEAD.
-// Other refs are no safe place: a branch is deleted, a remote's is pruned.
-func (w *Watch) pack() error {
-	r := w.repo
-	if !fsx.Exists(r.GitDir) { // a linked work tree has gone
-		r = &Repo{GitDir: r.Common, Common: r.Common, Index: r.Index}
-		r.pin(w.repo.Program, w.repo.Options)
-	}
-	wanted := w.topic.objects(w.step.HeldFact)
-	if len(wanted) == 0 {
-		return nil
-	}
-	list, err := r.feed(strings.Join(wanted, "\n")+"\n",
-		"rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin", "--not", "HEAD")
-	if err != nil || list == "" {
-		return err
-	}
-	path := filepath.Join(w.step.Dir, packName)
-	file, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	cmd := r.Command("pack-objects", "--quiet", "--stdout", "--window=0")
-	cmd.Stdin, cmd.Stdout = strings.NewReader(list), file
-	if err = errors.Join(finish(cmd, "pack-objects"), file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), path)
-}
-
-func (r *Repo) unpack(dir string) error {
-	file, err := os.Open(filepath.Join(dir, packName))
-	if err != nil {
-		return nil //nolint:nilerr // the fact needs no objects
-	}
-	defer file.Close()
-	cmd := r.Command("index-pack", "--stdin")
-	cmd.Stdin = file
-	return finish(cmd, "index-pack")
-}
-
-// Curator restores the facts of repositories. Its zero value is ready.
-type Curator struct {
-	program string
-	touched []*Repo
-}
-
-func (c *Curator) open(fact quarantine.HeldFact) (*Repo, topic, error) {
-	if c.program == "" {
-		c.program = installed()
-	}
-	detail, _ := record.Parse(fact.Detail)
-	r := &Repo{GitDir: fact.Path, Common: fact.Path, Index: filepath.Join(fact.Path, detail.Get("index"))}
-	if top := filepath.Join(fact.Path, detail.Get("top")); top != fact.Path && fsx.Exists(top) {
-		r.Top = top
-	}
-	r.pin(c.program, nil)
-	topic, err := r.topic(fact.Name, fact.Dir)
-	return r, topic, err
-}
-
-// Look implements quarantine.Curator.
-func (c *Curator) Look(fact quarantine.HeldFact) (string, error) {
-	_, topic, err := c.open(fact)
-	if err != nil {
-		return "", err
-	}
-	return topic.look()
-}
-
-// Describe implements quarantine.Curator.
-func (c *Curator) Describe(fact quarantine.HeldFact, now string) (label, change string) {
-	_, topic, err := c.open(fact)
-	if err != nil {
-		return fact.Name, err.Error()
-	}
-	return topic.describe(fact.Value, now)
-}
-
-// Restore implements quarantine.Curator.
-func (c *Curator) Restore(fact quarantine.HeldFact, redo *quarantine.Journal) error {
-	r, topic, err := c.open(fact)
-	if err == nil {
-		err = r.unpack(fact.Dir)
-	}
-	if err != nil {
-		return err
-	}
-	if fact.Name == IndexFact && !slices.ContainsFunc(c.touched, func(other *Repo) bool { return other.Index == r.Index }) {
-		c.touched = append(c.touched, r)
-	}
-	present := r.Watch(fact.Name)
-	if remote, ok := topic.(remoteRef); ok && present.Unkept == nil {
-		present.Unkept = remote.fetch(present.Old)
-	}
-	if present.Unkept == nil && present.Old == fact.Value {
-		return nil
-	}
-	if present.Keep(redo); present.Unkept != nil {
-		return present.Unkept
-	}
-	err = topic.restore(fact, present.Old, redo)
-	present.Settle(present.Changed())
-	return err
-}
-
-// Finish implements quarantine.Curator. Restored files have new change times,
-// and commands such as merge --abort refuse to touch them until the index knows.
-func (c *Curator) Finish() {
-	for _, r := range c.touched {
-		_, _ = r.Output("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh") // git status would do it too
-	}
-	c.touched = nil
 }
 
 func short(object string) string {

@@ -2,21 +2,14 @@ package twin
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"safeswap/internal/fsx"
 	"safeswap/internal/git"
-	"safeswap/quarantine"
 	"safeswap/rules"
 )
 
@@ -78,56 +71,6 @@ func (g *gitKeeper) disambiguate(c rules.GitCheckout) rules.GitCheckout {
 		c.Scope, c.Force = rules.GitPaths, true
 	}
 	return c
-}
-
-// readPathspecs gives git a stream that it has emptied back as a file.
-func (g *gitKeeper) readPathspecs(c rules.GitCheckout) []string {
-	path, fd := c.PathsFrom, -1
-	if path == "-" || path == "/dev/stdin" {
-		path, fd = "/dev/stdin", 0
-	} else if number, ok := strings.CutPrefix(path, "/dev/fd/"); ok {
-		fd, _ = strconv.Atoi(number)
-	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(g.plan.Dir, path)
-	}
-	var text []byte
-	if info, err := fsx.Stat(path); fd >= 0 {
-		text = replay(fd)
-	} else if err == nil && info.IsRegular() {
-		text, _ = os.ReadFile(path)
-	}
-	if len(text) > 100<<10 {
-		return nil // too many for an argv, so all files count
-	}
-	var pathspecs []string
-	for line := range strings.FieldsFuncSeq(string(text), func(char rune) bool { return char == rune(c.PathsEnd) }) {
-		if c.PathsEnd != 0 {
-			line = git.Unquote(strings.TrimSuffix(line, "\r"))
-		}
-		pathspecs = append(pathspecs, line)
-	}
-	return pathspecs
-}
-
-// replay reads a descriptor to its end, and puts the same bytes there for the next reader.
-func replay(fd int) []byte {
-	spare, err := os.CreateTemp("", "safe-swap-")
-	if err != nil || os.Remove(spare.Name()) != nil {
-		return nil
-	}
-	defer spare.Close()
-	duplicate, err := unix.Dup(fd)
-	if err != nil {
-		return nil
-	}
-	source := os.NewFile(uintptr(duplicate), "")
-	defer source.Close()
-	text, _ := io.ReadAll(source)
-	_, err = spare.WriteAt(text, 0)
-	if err = errors.Join(err, unix.Dup2(int(spare.Fd()), fd)); err != nil {
-		_ = unix.Close(fd) // git must fail, and not act on a part of the list
-	}
-	return text
 }
 
 // tree resolves a revision as git checkout would. An unborn branch has the empty tree.
@@ -273,51 +216,6 @@ func (g *gitKeeper) keepSubmodules(r risk, tree string, c rules.GitCheckout) {
 			g.keepWhole(inner.Top, !c.Force)
 		} else {
 			g.keepTree(inner, commit, rules.GitCheckout{Force: c.Force, Submodules: "yes"})
-		}
-	}
-}
-
-// obstacle returns what git replaces to write the file at path: the file
-// itself, or the first thing on the way there that is not a directory.
-func obstacle(top, path string) string {
-	at := top
-	for name := range strings.SplitSeq(path, "/") {
-		at = filepath.Join(at, name)
-		if info, err := fsx.Lstat(at); err != nil || !info.IsDir() {
-			break
-		}
-	}
-	return at
-}
-
-// keepFiles can link when git is forced: it then unlinks each of these files
-// and never writes into one. Otherwise a link's new change time would make git
-// take a clean file for an edited one, and stop.
-func (g *gitKeeper) keepFiles(r risk, forced bool) {
-	dirs := fsx.PathSet{}
-	slices.SortFunc(r.changes, func(a, b git.Change) int { return strings.Compare(a.Path, b.Path) })
-	for _, change := range r.changes {
-		path := obstacle(r.repo.Top, change.Path)
-		if info, _ := fsx.Lstat(path); change.Submodule && info.IsDir() {
-			dirs.AddUpward(path)
-			continue
-		}
-		g.keepWhole(path, !forced)
-		dirs.AddUpward(filepath.Dir(path))
-	}
-	for entry := range r.index.Entries() {
-		if !entry.Hidden || entry.IsSubmodule() {
-			continue
-		}
-		if path := filepath.Join(r.repo.Top, entry.Path); fsx.Exists(path) {
-			g.keepWhole(path, true) // git may leave it alone
-		}
-	}
-	// Git removes the directories that it empties. Parents must come back first.
-	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
-		if fsx.Below(dir, r.repo.Top) && g.wanted(dir) {
-			step, err := g.journal.KeepRemoval(quarantine.Removal{Path: dir, Shallow: true})
-			g.addIncidental(dir, step, err)
 		}
 	}
 }

@@ -1,0 +1,52 @@
+package fsx
+
+import (
+	"bytes"
+	"os"
+)
+
+// Equal reports whether two entries that are not directories are one inode,
+// or have the same type, mode and content.
+func Equal(a, b string) bool {
+	infoA, errA := Lstat(a)
+	infoB, errB := Lstat(b)
+	switch {
+	case errA != nil || errB != nil:
+		return false
+	case infoA.Same(infoB):
+		return true
+	case infoA.Mode != infoB.Mode || infoA.Size != infoB.Size || infoA.Rdev != infoB.Rdev:
+		return false
+	case infoA.IsLink():
+		targetA, errA := os.Readlink(a)
+		targetB, errB := os.Readlink(b)
+		return errA == nil && errB == nil && targetA == targetB
+	}
+	return !infoA.IsRegular() || sameContent(a, b, infoA.Size)
+}
+
+func sameContent(a, b string, size int64) bool {
+	fileA, err := os.Open(a)
+	if err != nil {
+		return false
+	}
+	defer fileA.Close()
+	fileB, err := os.Open(b)
+	if err != nil {
+		return false
+	}
+	defer fileB.Close()
+	bufferA, bufferB := make([]byte, min(size, 1<<18)), make([]byte, min(size, 1<<18))
+	for at := int64(0); at < size; at += int64(len(bufferA)) {
+		dataA, _ := nextData(fileA, at, size)
+		dataB, _ := nextData(fileB, at, size)
+		at = min(dataA, dataB)
+		n := min(size-at, int64(len(bufferA)))
+		_, errA := fileA.ReadAt(bufferA[:n], at)
+		_, errB := fileB.ReadAt(bufferB[:n], at)
+		if errA != nil || errB != nil || !bytes.Equal(bufferA[:n], bufferB[:n]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,53 @@
+package git
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"safeswap/internal/fsx"
+)
+
+const packName = "objects.pack"
+
+// pack stores the objects that the old value needs, but for those behind HEAD.
+// Other refs are no safe place: a branch is deleted, a remote's is pruned.
+func (w *Watch) pack() error {
+	r := w.repo
+	if !fsx.Exists(r.GitDir) { // a linked work tree has gone
+		r = &Repo{GitDir: r.Common, Common: r.Common, Index: r.Index}
+		r.pin(w.repo.Program, w.repo.Options)
+	}
+	wanted := w.topic.objects(w.step.HeldFact)
+	if len(wanted) == 0 {
+		return nil
+	}
+	list, err := r.feed(strings.Join(wanted, "\n")+"\n",
+		"rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin", "--not", "HEAD")
+	if err != nil || list == "" {
+		return err
+	}
+	path := filepath.Join(w.step.Dir, packName)
+	file, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	cmd := r.Command("pack-objects", "--quiet", "--stdout", "--window=0")
+	cmd.Stdin, cmd.Stdout = strings.NewReader(list), file
+	if err = errors.Join(finish(cmd, "pack-objects"), file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func (r *Repo) unpack(dir string) error {
+	file, err := os.Open(filepath.Join(dir, packName))
+	if err != nil {
+		return nil //nolint:nilerr // the fact needs no objects
+	}
+	defer file.Close()
+	cmd := r.Command("index-pack", "--stdin")
+	cmd.Stdin = file
+	return finish(cmd, "index-pack")
+}
