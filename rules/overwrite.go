@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,8 +57,14 @@ type risks struct {
 
 // locate returns "" for a word that leads nowhere.
 func (r *risks) locate(word string) string {
-	path, _ := fsx.Locate(r.Dir, word)
-	return path
+	path, err := fsx.Locate(r.Dir, word)
+	switch {
+	case !errors.Is(err, os.ErrPermission):
+		return path
+	case filepath.IsAbs(word): // sudo can get there, and has to be told about
+		return filepath.Clean(word)
+	}
+	return filepath.Join(r.Dir, word)
 }
 
 // add follows links for the effects that do.

@@ -57,7 +57,7 @@ func Twins() []string {
 // Signs returns texts of which the name of every program with a rule holds one.
 func Signs() []string {
 	return strings.Fields("rm unlink git mv shred find rsync sudo doas cp install ln tee truncate dd sed perl sort curl wget " +
-		"chmod chown chgrp python node ruby php deno bun docker podman nerdctl sql mariadb mongo redis valkey dropdb aws gsutil " +
+		"chmod chown chgrp python pypy node ruby php deno bun docker podman nerdctl sql mariadb mongo redis valkey dropdb aws gsutil " +
 		"gcloud az rclone s3cmd")
 }
 

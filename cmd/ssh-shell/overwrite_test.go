@@ -128,6 +128,8 @@ func TestSudo(t *testing.T) {
 		{Name: "in a script", Setup: standIn + "echo 'sudo mv a.txt b.txt; sudo find src -delete' >job.sh", Run: "sh job.sh"},
 		{Name: "harmless", Setup: standIn, Run: "sudo ls; sudo sh -c 'echo hi >/dev/null; echo hi >new'", Expect: Quiet},
 		{Name: "unreadable", Setup: standIn + "chmod 200 a.txt", Run: "sudo rm a.txt", Expect: Told},
+		{Name: "behind a closed directory", Setup: standIn, Run: "chmod 0 out; echo x | sudo tee out/obj/x.o; chmod 755 out", Expect: Told},
+		{Name: "closed without sudo", Run: "chmod 0 out; echo x | tee out/obj/x.o out/app; chmod 755 out", Expect: Quiet},
 		{Name: "wrapper", Setup: standIn, Run: "sudo env A=1 cp a.txt b.txt", Expect: Told},
 		{Name: "find", Setup: standIn, Run: "sudo find src -type f -exec rm {} +", Expect: Told},
 		{Name: "shell", Setup: standIn, Run: "sudo sh -c 'rm a.txt'", Expect: Told},
@@ -260,4 +262,13 @@ func TestUndoReplacesAFileThatOnlyRootCanWrite(t *testing.T) {
 	Must(t, os.Chown(w.Project+"/a.txt", 0, 0))
 	w.Undo(id)
 	w.Expect(before, FileTimes)
+}
+
+func TestFindDoesNotEmptyAStoreWithAnotherName(t *testing.T) {
+	w := project(t)
+	w.Env["SAFE_SWAP_HOME"] = w.Home + "/kept"
+	id := w.Keep("rm -r out")
+	Contains(t, w.Shim("-c", "find .. -name '*.o' -delete").Notes, "refused (this is inside the quarantine)")
+	w.Undo(id)
+	Contains(t, w.Sh("cat out/obj/x.o"), "x.o")
 }

@@ -40,7 +40,11 @@ func (t *twin) overwrite(plan rules.Plan) (proc.Ending, bool) {
 		if risk.Effect != rules.Removes {
 			continue
 		}
-		if why := guard.Refuses(risk.Path); why != "" {
+		why := guard.Refuses(risk.Path)
+		if inHomeStore(risk.Path, w.homeStore()) { // under a name of the user's, which the plan cannot spare
+			why = "this is inside the quarantine"
+		}
+		if why != "" {
 			return t.refuse(why, "nothing was removed; name the files that you mean"), true
 		}
 	}
@@ -125,7 +129,9 @@ func (w overwriter) keep(risk rules.Risk) {
 	case fsx.Absent(err):
 		w.run.Saw(path, run.SeenNew)
 	case err != nil:
-		w.miss(path, err)
+		if w.elevated { // otherwise the program cannot get there either
+			w.miss(path, err)
+		}
 	case !w.wanted(path) || risk.Effect != rules.Removes && w.passing(path):
 	case risk.Effect == rules.SetsModes || risk.Effect == rules.SetsTree:
 		step, err := w.journal.KeepModes(path, risk.Effect == rules.SetsTree)
