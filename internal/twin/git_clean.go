@@ -87,9 +87,8 @@ func (t *twin) gitClean(whole rules.Plan) (proc.Ending, bool) {
 			r.keepTarget(target, surveys[i])
 		}
 	}
-	if why := r.whyMissed(); why != "" && t.run.Strict {
-		r.cancel()
-		return t.refuseUnkept(why), true
+	if ending, refused := r.refuseIfStrict(); refused {
+		return ending, true
 	}
 	defer r.reportRemoval()
 	t.journal.Pause()

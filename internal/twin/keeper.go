@@ -8,6 +8,7 @@ import (
 
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
+	"safeswap/internal/proc"
 	"safeswap/quarantine"
 )
 
@@ -132,6 +133,16 @@ func (k *keeper) reportMissed() {
 	if why := k.whyMissed(); why != "" {
 		k.unswapped(why)
 	}
+}
+
+// refuseIfStrict reports whether strict mode stops the command, and then puts everything back.
+func (k *keeper) refuseIfStrict() (proc.Ending, bool) {
+	why := k.whyMissed()
+	if why == "" || !k.run.Strict {
+		return proc.Ending{}, false
+	}
+	k.cancel()
+	return k.refuseUnkept(why), true
 }
 
 // cancel puts back what keeping has moved.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -35,12 +36,12 @@ func (t *twin) overwrite(plan rules.Plan) (proc.Ending, bool) {
 		out, err := rehearsal.Output()
 		risks, unseen = append(risks, o.Read(string(out))...), err != nil
 	}
-	guard := t.guard()
+	guard := sync.OnceValue(t.guard) // it reads the passwd file, and most plans remove nothing
 	for _, risk := range risks {
 		if risk.Effect != rules.Removes {
 			continue
 		}
-		why := guard.Refuses(risk.Path)
+		why := guard().Refuses(risk.Path)
 		if inHomeStore(risk.Path, w.homeStore()) { // under a name of the user's, which the plan cannot spare
 			why = "this is inside the quarantine"
 		}
@@ -59,9 +60,8 @@ func (t *twin) overwrite(plan rules.Plan) (proc.Ending, bool) {
 	for _, risk := range risks {
 		w.keep(risk)
 	}
-	if why := w.whyMissed(); why != "" && t.run.Strict {
-		w.cancel()
-		return t.refuseUnkept(why), true
+	if ending, refused := w.refuseIfStrict(); refused {
+		return ending, true
 	}
 	if len(w.steps)+len(w.missed) == 0 && !unseen {
 		return proc.Ending{}, false

@@ -55,7 +55,7 @@ func (t *twin) remove(plan rules.Plan) (proc.Ending, bool) {
 	if why := r.refusal(); why != "" {
 		return t.refuse(why, "nothing was removed; name the files that you mean"), true
 	}
-	if r.singleFile() && !t.run.Rules["single_file_rm"] {
+	if !t.run.Rules["single_file_rm"] && r.singleFile() {
 		r.keeping = false
 	}
 	// A store may not be chosen inside any operand, so all are prepared before one is kept.
@@ -66,9 +66,8 @@ func (t *twin) remove(plan rules.Plan) (proc.Ending, bool) {
 	for _, index := range r.plan.Operands {
 		r.words[index] = r.keepAll(r.words[index])
 	}
-	if why := r.whyMissed(); why != "" && t.run.Strict {
-		r.cancel()
-		return t.refuseUnkept(why), true
+	if ending, refused := r.refuseIfStrict(); refused {
+		return ending, true
 	}
 	needed := r.rebuild()
 	if needed && len(r.steps)+len(r.missed)+len(r.stuck) == 0 && !r.incomplete {
