@@ -221,3 +221,12 @@ func TestEachGitRuleHasItsSwitch(t *testing.T) {
 		})
 	}
 }
+
+func TestGitCleanReallyRemovesWhatIsSkipped(t *testing.T) {
+	w := repository(t)
+	w.Configure(`skip = ["out"]`)
+	w.Undo(w.Keep("git clean -fdxq"))
+	if fsx.Exists(w.Project+"/out") || !fsx.Exists(w.Project+"/drafts/idea") {
+		t.Error(w.Sh("ls"))
+	}
+}

@@ -82,9 +82,11 @@ func (t *twin) gitClean(whole rules.Plan) (proc.Ending, bool) {
 	if why != "" {
 		return t.refuse(why, "nothing was removed; exclude it with -e"), true
 	}
+	var remaining []string // not what was renamed: anything at that path by now is someone's new work
 	for i, target := range said.targets {
-		if r.forgetSightings(target.Path); !t.run.Skips(target.Path) && !t.scratch(target.Path, surveys[i]) {
-			r.keepTarget(target, surveys[i])
+		r.forgetSightings(target.Path)
+		if t.run.Skips(target.Path) || t.scratch(target.Path, surveys[i]) || !r.keepTarget(target, surveys[i]) {
+			remaining = append(remaining, target.Path)
 		}
 	}
 	if ending, refused := r.refuseIfStrict(); refused {
@@ -92,7 +94,7 @@ func (t *twin) gitClean(whole rules.Plan) (proc.Ending, bool) {
 	}
 	defer r.reportRemoval()
 	t.journal.Pause()
-	if !r.plan.Silent || slices.ContainsFunc(said.targets, func(target rules.Target) bool { return fsx.Erase(target.Path) != nil }) {
+	if !r.plan.Silent || slices.ContainsFunc(remaining, func(path string) bool { return fsx.Erase(path) != nil }) {
 		return t.runProgram(), true
 	}
 	if t.ending = new(proc.Ending); !clean.Quiet {
