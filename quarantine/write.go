@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -98,6 +101,20 @@ func (s *step) lostLength() []string {
 func (s *step) untouched() bool {
 	now, err := fsx.Lstat(s.path)
 	return err == nil && int64(now.Inode) == s.line.Int("inode") && now.Changed.Equal(s.line.Time("changed"))
+}
+
+// landedLate reports whether a background job had not written yet when its
+// run was sealed, and did so right afterwards. That write is the run's own.
+func (s *step) landedLate() bool {
+	const moment = 2 * time.Second
+	m := s.manifest
+	left := strings.Split(m.left[subject{path: s.path}], ":") // a filePrint
+	now, err := fsx.Lstat(s.path)
+	if !s.done.Bool("late") || len(left) != 3 || err != nil || int64(now.Inode) != s.line.Int("inode") {
+		return false
+	}
+	unwritten := left[1] == strconv.FormatInt(s.line.Int("length"), 10) || strings.Join(left, ":") == printOf(s.entry())
+	return unwritten && now.Modified.Before(m.leftAt.Add(moment))
 }
 
 // inPlace runs write between keeping the file for redo and settling that.

@@ -146,3 +146,24 @@ func TestNotesCanBeSwitchedOffButNotRefusals(t *testing.T) {
 	}
 	Contains(t, w.Undo("last").Stdout, "a.txt", "b.txt")
 }
+
+func TestABackgroundWriteRightAfterTheRunIsTheRunsOwn(t *testing.T) {
+	const afterTheRun = `{ while kill -0 $PPID 2>/dev/null; do sleep 0.01; done; echo x; } `
+	for _, redirection := range []string{">a.txt &", ">>a.txt &"} {
+		t.Run(redirection, func(t *testing.T) {
+			w := project(t)
+			before := w.State(FileTimes)
+			w.Undo(w.Keep(afterTheRun + redirection))
+			w.Expect(before, FileTimes)
+
+			for command, edit := range map[string]string{
+				afterTheRun + redirection:         "touch -d '1 minute' a.txt",
+				"echo y " + redirection + " wait": "echo edit >>a.txt",
+			} {
+				id := w.Keep(command)
+				w.Sh(edit)
+				Contains(t, w.Shim("--undo", id).Notes, "nothing was touched")
+			}
+		})
+	}
+}
