@@ -55,6 +55,9 @@ discard() { SAFE_SWAP=off rm -rf "$@"; }
 if $uninstall; then
 	[ -e "$program" ] || echo "There is no $program."
 	discard "$program" "$bin/.safe-swap-twins"
+	for ledger in "${XDG_DATA_HOME:-${HOME-}/.local/share}"/safe-swap/*.setup; do
+		[ ! -e "$ledger" ] || echo "$(basename "$ledger" .setup) is still set up to use it, and is no longer protected."
+	done
 	echo "Uninstalled. What it kept is still in the store (by default ~/.safe-swap)."
 	exit
 fi
@@ -90,6 +93,7 @@ if ! (cd "$work/home/project" && try -c 'rm -rf build' && [ ! -e build ] && try 
 fi
 
 echo "Installed $program. A delete and its undo worked."
+echo "Next, put it under your agent: safe-swap-sh --setup claude|codex|gemini|opencode, or safe-swap-sh --wrap AGENT"
 case :$PATH: in
 *:"$bin":*) ;;
 *) echo "It is not on your PATH yet. Add to your profile: export PATH=\"$bin:\$PATH\"" ;;

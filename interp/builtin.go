@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"safeswap/internal/route"
 	"safeswap/rules"
 )
 
@@ -59,11 +60,13 @@ func (c command) firstOffset() int {
 	return int(start)
 }
 
-// afterSource puts the twins first again after a file that may have reset PATH.
+// afterSource puts the twins first again after a file that may have reset PATH,
+// and the run's variables back after an agent's snapshot of an earlier run.
 func (s *script) afterSource(c command, last word) {
 	if !s.pathReadonly && last.end > 0 {
 		s.insert(c.firstOffset(), "{ ")
-		s.insert(last.end, "; "+assertPathKeepingStatus(s.twins.Path)+"; }")
+		s.insert(last.end, "; "+keepingStatus(assertPath(s.twins.Path)+"; "+recallRun)+"; }")
+		s.sources = true
 	}
 }
 
@@ -100,8 +103,8 @@ func (s *script) evalLater(c command, args []word, end int) {
 		defer s.insert(end, ";; "+otherwise+closing)
 	}
 	s.insert(first.start, `"$(set -- "$?" `)
-	s.insert(last.end, `; unset -f printf exit 2>&- || :; __status=$1; shift; IFS=' '; { printf %s "$*" | `+quote(s.twins.Helper())+
-		" eval "+quote(s.shell.path)+`; } 2>/dev/null || printf %s "$*"; exit $__status)"`)
+	s.insert(last.end, `; unset -f printf exit 2>&- || :; __status=$1; shift; IFS=' '; { printf %s "$*" | `+route.Quote(s.twins.Helper())+
+		" eval "+route.Quote(s.shell.path)+`; } 2>/dev/null || printf %s "$*"; exit $__status)"`)
 }
 
 // worthReading is a pattern that matches every text that could get a splice.
@@ -110,7 +113,7 @@ func worthReading() string {
 	var patterns []string
 	for _, sign := range signs {
 		if !slices.ContainsFunc(signs, func(other string) bool { return other != sign && strings.Contains(sign, other) }) {
-			patterns = append(patterns, "*"+quote(sign)+"*")
+			patterns = append(patterns, "*"+route.Quote(sign)+"*")
 		}
 	}
 	return strings.Join(patterns, "|")

@@ -171,7 +171,7 @@ func (s *script) routeToTwin(c command, program word, function bool, input strin
 	}
 	s.routed, s.remembers = true, s.remembers || name != "rm" && name != "git"
 	if input != "" && c.statement != s.timed {
-		s.insert(c.start, twin.InputVariable+"="+quote(input)+" ")
+		s.insert(c.start, twin.InputVariable+"="+route.Quote(input)+" ")
 	}
 	if byPath && !c.noPrefix {
 		s.insert(c.start, run.OwnVariable+"="+name+" "+leadPath(twins.Path)+" ")
@@ -182,12 +182,12 @@ func (s *script) routeToTwin(c command, program word, function bool, input strin
 
 // throughHelper makes the helper run the program.
 func (s *script) throughHelper(c command, program word) {
-	text := quote(s.twins.Helper()) + " exec "
+	text := route.Quote(s.twins.Helper()) + " exec "
 	if c.defaultPath {
 		text += "-p "
 	}
 	if s.shell.dialect == busybox {
-		text += "-b " + quote(s.shell.path) + " "
+		text += "-b " + route.Quote(s.shell.path) + " "
 	}
 	if c.lostEnv {
 		text += `-r "${` + run.RefVariable + `-}" `

@@ -3,6 +3,7 @@ package interp
 import (
 	"mvdan.cc/sh/v3/syntax"
 
+	"safeswap/internal/route"
 	"safeswap/internal/run"
 )
 
@@ -22,7 +23,7 @@ case $__ss_how:$__ss_seen in
 esac
 [ -f "$__ss_file" ] || __ss_file=
 } 2>/dev/null
-case $__ss_file in (?*) ` + quote(helper) + ` redirect "$__ss_how" "$__ss_file" "$__ss_key" || [ $? != 3 ] || __ss=$__ss_file/;; esac
+case $__ss_file in (?*) ` + route.Quote(helper) + ` redirect "$__ss_how" "$__ss_file" "$__ss_key" || [ $? != 3 ] || __ss=$__ss_file/;; esac
 {
 case $__ss_how in (*r) ;; (*) unset __ss;; esac
 unset __ss_how __ss_file __ss_key __ss_mark __ss_seen
@@ -31,7 +32,7 @@ unset __ss_how __ss_file __ss_key __ss_mark __ss_seen
 }
 
 func (s *script) sourceGuard() string {
-	file := quote(s.twins.File(guardName))
+	file := route.Quote(s.twins.File(guardName))
 	return "[ ! -r " + file + " ] || . " + file
 }
 

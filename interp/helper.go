@@ -1,10 +1,12 @@
 package interp
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 
 	"safeswap/internal/note"
@@ -22,6 +24,8 @@ import (
 //	eval SHELL                                     splice the script on standard input
 //	redirect w|a[l][r] WORD PATH                   keep a redirection's file; l: late, r: refusable
 //	monitor RUN SHELL ARGV0 ARG…                   lead the session of a pty
+//	enter NAME ARGV0 ARG…                          be the shim, for a real shell that was started with this argv
+//	argv PID                                       print the argv of a process as shell words
 func Helper(args []string) {
 	switch {
 	case len(args) > 1 && args[0] == "exec":
@@ -33,6 +37,14 @@ func Helper(args []string) {
 		os.Exit(twin.Redirect(args[2], args[3], has("a"), has("l"), has("r")))
 	case len(args) > 3 && args[0] == "monitor":
 		monitor(args[1], args[2], args[3:])
+	case len(args) > 2 && args[0] == "enter":
+		helpEnter(args[1], args[2:])
+	case len(args) == 2 && args[0] == "argv":
+		pid, _ := strconv.Atoi(args[1])
+		for _, word := range proc.ArgvOf(pid) {
+			fmt.Print(route.Quote(word), " ")
+		}
+		os.Exit(0)
 	}
 	note.Print(os.Stderr, route.HelperName+" is for safe-swap-sh's own use")
 	os.Exit(2)
@@ -53,6 +65,7 @@ func helpExec(args []string) {
 		}
 	}
 	if strings.Contains(args[0], "/") && route.IsShim(args[0]) {
+		setenv(run.OwnVariable, ownShell)
 		proc.NotStarted(proc.Exec(args[0], args)).Reproduce()
 	}
 	program := route.Find(args[0], searchPath)
@@ -71,6 +84,21 @@ func helpExec(args []string) {
 		l.protect(settings)
 	}
 	l.replaceUs(outer)
+}
+
+func helpEnter(name string, args []string) {
+	settings, asked := run.Load(), strings.TrimPrefix(args[0], "-")
+	if ShellName(asked) != name || route.Find(asked, route.SearchPath()) == "" {
+		asked = name // the caller chose an argv[0] that leads nowhere
+	}
+	sh, problems := findShell(asked, name, settings.Shell)
+	if sh.path == "" {
+		note.Print(os.Stderr, problems...)
+		os.Exit(127)
+	}
+	l := newLaunch(sh, args)
+	l.diverted = true
+	l.begin(settings)
 }
 
 // prefersApplet asks a BusyBox whether its shell runs name without PATH.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"safeswap/internal/entry"
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/route"
@@ -26,6 +27,8 @@ type launch struct {
 	// suitsPty says that a command goes to a twin, and that no job will outlive the shell.
 	suitsPty  bool
 	remembers bool // the run will want sightings
+	// diverted says that the caller asked for the real shell, and PATH or a start-up file led here.
+	diverted bool
 }
 
 func newLaunch(sh shell, args []string) *launch {
@@ -34,17 +37,26 @@ func newLaunch(sh shell, args []string) *launch {
 
 // command is what the history shows for the run.
 func (l *launch) command() string {
-	if l.source == fromArgument && l.at == len(l.original)-1 {
-		return l.original[l.at]
+	if l.source == fromArgument {
+		if inner, wrapped := unwrap(l.original[l.at], l.original[l.at+1:]); wrapped || l.at == len(l.original)-1 {
+			return inner
+		}
 	}
 	var words []string
 	for _, arg := range l.original[min(l.at, len(l.original)):] {
-		words = append(words, quote(arg))
+		words = append(words, route.Quote(arg))
 	}
 	if l.source == fromArgument {
 		return l.original[l.at] + " # " + strings.Join(words[1:], " ")
 	}
 	return strings.Join(words, " ")
+}
+
+// admit is for a shell that would read the start-up file that hands it over.
+func (l *launch) admit(asChild bool) {
+	if l.source == fromArgument && (l.shell.dialect == zsh || l.shell.dialect == bash && !l.posix && !l.interactive) {
+		entry.Admit(asChild)
+	}
 }
 
 // protect puts the twins on PATH and splices the command. Whatever goes wrong,
@@ -75,6 +87,9 @@ func (l *launch) protect(settings run.Settings) {
 		r.extglob, r.pathChanges = l.extglob || strings.Contains(os.Getenv("BASHOPTS"), "extglob"), l.readsStartupFiles()
 		text, understood = r.rewrite(l.original[l.at])
 		l.suitsPty, l.remembers = r.routed && !r.background, r.remembers
+		if understood && r.sources {
+			text = rememberRun + text
+		}
 		if r.limit != nil {
 			l.events = append(l.events, notRead(r.limit))
 		} else if !understood && l.runsUnread() {
@@ -126,7 +141,7 @@ func (l *launch) readsStartupFiles() bool {
 	// bash takes a socket on stdin for a sign of sshd, and then reads .bashrc.
 	stdin, _ := fsx.Stat("/dev/stdin")
 	return l.shell.dialect == bash &&
-		(os.Getenv("BASH_ENV") != "" || os.Getenv("SSH_CLIENT") != "" || stdin.Type() == syscall.S_IFSOCK)
+		(entry.HasOwnBashEnv() || os.Getenv("SSH_CLIENT") != "" || stdin.Type() == syscall.S_IFSOCK)
 }
 
 // assertOutsideText has the shell put the twins first again where there is no

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"safeswap/internal/caller"
 	"safeswap/internal/note"
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
@@ -19,37 +20,68 @@ import (
 // Main acts as the real shell would with this argv. It does not return.
 func Main(args []string) {
 	settings := run.Load()
-	sh, problems := findShell(args[0], settings.Shell)
+	name, linked := route.CalledAs(args[0])
+	chosen := os.Getenv("SAFE_SWAP_SHELL")
+	if !linked {
+		name = args[0]
+	} else if ShellName(chosen) != name { // on PATH, bash has to be bash
+		chosen = ""
+	}
+	sh, problems := findShell(chosen, name, settings.Shell)
 	if sh.path == "" {
 		note.Print(os.Stderr, problems...)
 		os.Exit(127)
 	}
-	if route.IsScript(sh.path) {
-		route.Through(sh.path)
-	}
 	settings.Problems = append(settings.Problems, problems...)
 	l := newLaunch(sh, append([]string{sh.argv0(args[0])}, args[1:]...))
+	l.diverted = linked
+	l.begin(settings)
+}
+
+// begin runs the shell, in a run of its own or the one around it. It does not return.
+func (l *launch) begin(settings run.Settings) {
+	if route.IsScript(l.shell.path) {
+		route.Through(l.shell.path)
+	}
+	own := os.Getenv(run.OwnVariable) == ownShell
 	_ = os.Unsetenv(run.OwnVariable)
 	if run.Off() || l.inert && !l.interactive {
 		l.replaceUs(nil)
 	}
 	// A shell that a run's script starts is part of that run. An agent that it
-	// starts is not, and gives each command a session of its own.
-	if outer, err := run.Join(); err == nil && outer.Session == session() {
+	// starts is not: that signs its commands, or gives each a session of its own.
+	if outer, err := run.Join(); err == nil && outer.Session == session() && outer.Callers == strings.Join(caller.Names(), ",") {
+		if l.diverted && !own {
+			setenv(run.NestedVariable, outer.Token)
+		}
 		l.protect(outer.Settings)
 		l.replaceUs(outer)
 	}
 	_ = os.Unsetenv(run.RefVariable)
 	_ = os.Unsetenv(run.SeenVariable)
 	l.protect(settings)
-	if l.source == fromStdin {
+	// A script that finds us on PATH may be what starts the agent.
+	if l.source == fromStdin || l.source == fromFile && l.diverted {
 		note.Print(os.Stderr, settings.Problems...)
 		l.replaceUs(nil)
 	}
+	caller.Stamp(settings.Store)
 	r := run.New(settings, l.command())
 	ending := l.supervise(r)
 	note.Print(os.Stderr, r.End()...)
 	ending.Reproduce()
+}
+
+// ownShell, in run.OwnVariable, says that the command's own text starts this shell.
+const ownShell = "sh"
+
+// joinable returns the session in which other shells join the run of the shim
+// with this pid. None joins the program that --wrap started: each is a command.
+func joinable(shim int) int {
+	if caller.Wrap().Pid == shim {
+		return -1
+	}
+	return session()
 }
 
 func session() int {
@@ -67,6 +99,7 @@ func reporter(outer *run.Run) func(note.Event) {
 
 // replaceUs becomes the shell. It does not return.
 func (l *launch) replaceUs(outer *run.Run) {
+	l.admit(false)
 	err := l.start(reporter(outer), func(args []string) error { return proc.Exec(l.shell.path, args) })
 	l.failed(err).Reproduce()
 }
@@ -92,7 +125,8 @@ func (l *launch) supervise(r *run.Run) proc.Ending {
 			return ending
 		}
 	}
-	setenv(run.RefVariable, run.InSession(r.Ref(), session()))
+	setenv(run.RefVariable, run.InSession(r.Ref(), joinable(os.Getpid())))
+	l.admit(true)
 	var child *proc.Child
 	err := l.start(r.Report, func(args []string) (err error) {
 		child, err = proc.Start(proc.Spec{Path: l.shell.path, Args: args, Signalling: l.signals(), LetGo: true})

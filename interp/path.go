@@ -13,19 +13,26 @@ import (
 const startupVariable = "SAFE_SWAP_STARTUP"
 
 func leadPath(dir string) string {
-	return "PATH=" + quote(dir) + ":${PATH-" + route.DefaultPath + "}"
+	return "PATH=" + route.Quote(dir) + ":${PATH-" + route.DefaultPath + "}"
 }
 
 // assertPath is a command that puts dir first on PATH unless it is. It tries
 // in a subshell first, because assigning to a read-only PATH ends a script.
 func assertPath(dir string) string {
-	return "case ${PATH-} in (" + quote(dir) + ":*) ;; (*) ! (PATH=) 2>&- || " + leadPath(dir) + ";; esac"
+	return "case ${PATH-} in (" + route.Quote(dir) + ":*) ;; (*) ! (PATH=) 2>&- || " + leadPath(dir) + ";; esac"
 }
 
-// assertPathKeepingStatus leaves $? as it was. The "&& :" keeps that status
-// from setting off errexit or an ERR trap a second time.
-func assertPathKeepingStatus(dir string) string {
-	return `eval "` + escapeForDoubleQuotes(assertPath(dir)) + `; case $? in (0) ;; (*) (exit $?) && :;; esac" && :`
+// rememberRun and recallRun hold the run's variables in ones that are not exported, and so in no snapshot.
+const (
+	rememberRun = "__ss_run=${" + run.RefVariable + "-} __ss_dir=${" + run.SeenVariable + "-}; "
+	recallRun   = "case ${__ss_run:+${" + run.RefVariable + "-}} in (''|\"${__ss_run-}\") ;; (*) " +
+		run.RefVariable + "=$__ss_run " + run.SeenVariable + "=$__ss_dir;; esac"
+)
+
+// keepingStatus runs commands and leaves $? as it was. The "&& :" keeps that
+// status from setting off errexit or an ERR trap a second time.
+func keepingStatus(commands string) string {
+	return `eval "` + route.InDoubleQuotes(commands) + `; case $? in (0) ;; (*) (exit $?) && :;; esac" && :`
 }
 
 // startupFile is read through BASH_ENV or ENV, after the profile. It gives the
@@ -40,14 +47,14 @@ VAR=*) VAR=${` + startupVariable + `#*=}; unset ` + startupVariable + `; eval "[
 
 func assertThroughStartup(variable string, twins route.Dir) {
 	// The shell expands the variable's value.
-	if ours := escapeForDoubleQuotes(twins.File(startupName)); os.Getenv(variable) != ours {
+	if ours := route.InDoubleQuotes(twins.File(startupName)); os.Getenv(variable) != ours {
 		setenv(startupVariable, variable+"="+os.Getenv(variable))
 		setenv(variable, ours)
 	}
 }
 
 func assertAtEachPrompt(twins route.Dir) {
-	if ours, theirs := assertPathKeepingStatus(twins.Path), os.Getenv("PROMPT_COMMAND"); !strings.Contains(theirs, ours) {
+	if ours, theirs := keepingStatus(assertPath(twins.Path)), os.Getenv("PROMPT_COMMAND"); !strings.Contains(theirs, ours) {
 		setenv("PROMPT_COMMAND", strings.TrimSuffix(ours+"\n"+theirs, "\n"))
 	}
 }
@@ -78,7 +85,7 @@ func newRewriter(sh shell, settings run.Settings) (*rewriter, error) {
 // word, if it could put the system's programs before them.
 func (s *script) leadValue(w word, index int) {
 	if value := s.text[w.start:w.end]; !s.pathShown && strings.Contains(value, "/bin") {
-		s.insert(w.start+index, quote(s.twins.Path)+":")
+		s.insert(w.start+index, route.Quote(s.twins.Path)+":")
 	}
 }
 

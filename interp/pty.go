@@ -70,7 +70,8 @@ func (l *launch) underPty(t *relay, r *run.Run) (proc.Ending, bool) {
 // session. Were the shell the leader, its group would be an orphan, and the
 // kernel would not let Ctrl-Z stop it.
 func monitor(ref, path string, args []string) {
-	setenv(run.RefVariable, run.InSession(ref, session()))
+	setenv(run.RefVariable, run.InSession(ref, joinable(os.Getppid())))
+	newLaunch(shellAt(path), args).admit(true)
 	child, err := proc.Start(proc.Spec{
 		Path: path, Args: args, Foreground: true, Signalling: true,
 		Suspend: func(syscall.Signal) { proc.Suspend(os.Getpid(), syscall.SIGSTOP) },

@@ -43,6 +43,7 @@ type rewriter struct {
 
 	remembers  bool  // the run will want sightings
 	routed     bool  // some command goes to a twin
+	sources    bool  // some command reads a file into the shell
 	background bool  // a job may outlive the shell
 	limit      error // some text was past a limit, and was not read
 }

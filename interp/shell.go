@@ -2,7 +2,6 @@ package interp
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -70,10 +69,10 @@ func dialectOf(name string) dialect {
 
 // findShell returns the real shell, which is never this program, and says why
 // a choice of the user's was passed over.
-func findShell(argv0, configured string) (found shell, problems []string) {
+func findShell(chosen, argv0, configured string) (found shell, problems []string) {
 	searchPath := route.SearchPath() + ":" + route.DefaultPath
 	for _, choice := range []struct{ name, origin string }{
-		{os.Getenv("SAFE_SWAP_SHELL"), "SAFE_SWAP_SHELL"},
+		{chosen, "SAFE_SWAP_SHELL"},
 		{ShellName(argv0), "the name of this program"},
 		{configured, "the config"},
 		{name: "bash"}, {name: "/bin/sh"}, {name: "sh"}, {name: "dash"}, {name: "ash"}, {name: "busybox"},

@@ -1,6 +1,10 @@
 package interp
 
-import "strings"
+import (
+	"strings"
+
+	"safeswap/internal/route"
+)
 
 // literal is a word that needs no expansion, with a map back to its source.
 type literal struct {
@@ -65,24 +69,9 @@ func (w literal) insertion(index int, text string) edit {
 	case '\'':
 		text = strings.ReplaceAll(text, "'", `'\''`)
 	case '"':
-		text = escapeForDoubleQuotes(text)
+		text = route.InDoubleQuotes(text)
 	default:
-		text = quote(text)
+		text = route.Quote(text)
 	}
 	return edit{offset: at.offset, text: text}
-}
-
-func escapeForDoubleQuotes(text string) string {
-	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(text)
-}
-
-// quote makes one word of text in every dialect. syntax.Quote does not: dash misreads $'…'.
-func quote(text string) string {
-	plain := text != "" && !strings.ContainsFunc(text, func(c rune) bool {
-		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune("/._-", c)
-	})
-	if plain {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

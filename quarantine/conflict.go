@@ -81,7 +81,8 @@ func (i *item) pathConflict(path string, coming, restored fsx.PathSet) (Conflict
 	if m.left[subject{path: path}] == "" {
 		reason = "something new is there"
 	}
-	return Conflict{Path: path, Reason: reason, Forceable: true}, !restored.Covers(path) && m.changedSince(path) && !i.landedLate()
+	return Conflict{Path: path, Reason: reason, Forceable: true},
+		!restored.Covers(path) && m.changedSince(path) && !i.landedLate() && !m.awaitsTool()
 }
 
 // consumed reports whether an undo moved something back and died before it said so.

@@ -38,7 +38,7 @@ func (r row) key() []byte {
 func (r row) value() []byte {
 	line := withAmount(record.New("row"), r.Amount).With("id", r.ID).WithTime("time", r.Began).With("dir", r.Dir).
 		With("command", r.Command).With("state", string(r.State)).With("undoes", r.Undoes).WithBool("redo", r.Redo).
-		With("by", r.UndoneBy)
+		With("by", r.UndoneBy).With("tool", r.Tool)
 	for path, size := range r.sizes {
 		line = line.With("manifest", strconv.FormatInt(size, 10)+":"+path)
 	}
@@ -53,7 +53,7 @@ func parseRow(value []byte) (row, error) {
 	r := row{sizes: map[string]int64{}, Receipt: Receipt{
 		ID: line.Get("id"), Began: line.Time("time"), Dir: line.Get("dir"), Command: line.Get("command"),
 		State: State(line.Get("state")), Amount: amountOf(line), Undoes: line.Get("undoes"), Redo: line.Bool("redo"),
-		UndoneBy: line.Get("by"),
+		UndoneBy: line.Get("by"), Tool: line.Get("tool"),
 	}}
 	for _, field := range line.All("manifest") {
 		size, path, _ := strings.Cut(field, ":")

@@ -33,6 +33,9 @@ type Run struct {
 	Began   time.Time
 	Dir     string
 	Command string
+	// Tool names an agent's own tool, if the run is one call of that and no
+	// command. Its steps are entrusted, and it may never be sealed.
+	Tool string
 
 	// Spend, if set, is asked before that many bytes are copied. An error
 	// stops the copy.
@@ -99,7 +102,7 @@ func (j *Journal) using(s store) {
 
 func (j *Journal) head(s store) []record.Record {
 	run := record.New("run").With("id", j.run.ID).WithTime("time", j.run.Began).
-		With("dir", relativeTo(s.serves, j.run.Dir)).With("command", j.run.Command)
+		With("dir", relativeTo(s.serves, j.run.Dir)).With("command", j.run.Command).With("tool", j.run.Tool)
 	run.Fields = append(run.Fields, j.extra...)
 	return []record.Record{record.New("safe-swap").WithInt("version", formatVersion), run}
 }

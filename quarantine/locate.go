@@ -2,6 +2,7 @@ package quarantine
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"os/exec"
@@ -79,7 +80,7 @@ func (s store) trust(thorough bool) error {
 	case !info.IsDir() || err == nil && !trash.IsDir():
 		return errors.New("the store is not a directory")
 	case info.UID != os.Geteuid() && info.UID != served.UID:
-		return errors.New("the store belongs to another user")
+		return fmt.Errorf("the store belongs to another user; run this as that one: sudo -u '#%d'", info.UID)
 	case (thorough || info.Perm() != 0o700) && s.tracked():
 		return errors.New("git tracks the store")
 	}

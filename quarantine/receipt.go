@@ -28,6 +28,7 @@ type Receipt struct {
 	Began   time.Time
 	Dir     string
 	Command string
+	Tool    string // see Run
 	State   State
 	Amount  // what the store holds, or held
 
@@ -149,7 +150,7 @@ func (r *receipt) summary() Receipt {
 	first := r.parts[0]
 	sum := Receipt{
 		ID: r.id, Began: first.run.Time("time"), Dir: first.run.Get("dir"), Command: first.run.Get("command"),
-		Undoes: first.run.Get("undoes"), Redo: first.run.Bool("redo"),
+		Undoes: first.run.Get("undoes"), Redo: first.run.Bool("redo"), Tool: first.run.Get("tool"),
 	}
 	if sum.Dir != "" && !filepath.IsAbs(sum.Dir) {
 		sum.Dir = filepath.Join(first.base, sum.Dir)

@@ -84,7 +84,7 @@ func (m *manifest) seal(curator Curator) error {
 	record := func(of subject, look func() string) {
 		if !seen[of] {
 			seen[of] = true
-			if now := look(); now != m.left[of] || strings.HasPrefix(now, bigTree) {
+			if now := look(); now != m.left[of] || strings.HasPrefix(now, bigTree) || m.awaitsTool() {
 				lines = append(lines, m.leftLine(of, now))
 			}
 		}
@@ -108,6 +108,10 @@ func (m *manifest) seal(curator Curator) error {
 	m.removeIfEmpty()
 	return nil
 }
+
+// awaitsTool reports whether nobody has seen what an agent's tool left. What is
+// there now then counts as that.
+func (m *manifest) awaitsTool() bool { return m.run.Get("tool") != "" && m.leftAt.IsZero() }
 
 func (m *manifest) empty() bool {
 	for _, s := range m.steps {

@@ -16,7 +16,7 @@ import (
 func main() {
 	proc.OwnUmask()
 	args := os.Args
-	switch name := route.CalledAs(args[0]); {
+	switch name, _ := route.CalledAs(args[0]); {
 	case name == route.HelperName:
 		interp.Helper(args[1:])
 	case rules.Knows(name):

@@ -29,3 +29,13 @@ func project(t *testing.T) *World {
 	w.Sh(Files)
 	return w
 }
+
+// succeeds runs a verb that must succeed, and returns its output.
+func succeeds(w *World, args ...string) string {
+	w.T.Helper()
+	r := w.Shim(args...)
+	if r.Status != 0 {
+		w.T.Fatalf("%q: %+v", args, r)
+	}
+	return r.Stdout
+}

@@ -141,8 +141,8 @@ func TestWrongUsage(t *testing.T) {
 }
 
 type listed struct {
-	ID, State, Dir, Command string
-	Files, Bytes            int
+	ID, State, Dir, Command, Tool string
+	Files, Bytes                  int
 }
 
 func list(w *World, args ...string) (receipts []listed) {
@@ -164,7 +164,7 @@ func TestListShowsTheLastTen(t *testing.T) {
 	w.Sh(`for i in $(seq 12); do touch $i; "$SHIM" -c "rm $i"; done`)
 	id := w.Keep("rm -r out")
 	got := list(w)
-	if want := (listed{id, "applied", w.Project, "rm -r out", 2, 20}); len(got) != 10 || got[0] != want || got[1].Command != "rm 12" {
+	if want := (listed{id, "applied", w.Project, "rm -r out", "", 2, 20}); len(got) != 10 || got[0] != want || got[1].Command != "rm 12" {
 		t.Errorf("%+v", got)
 	}
 	if n := len(list(w, "--all")); n != 13 {

@@ -38,6 +38,14 @@ func verbNamed(name string) verb {
 		return purge
 	case "--put":
 		return put
+	case "--wrap":
+		return wrap
+	case "--setup":
+		return setup
+	case "--hook":
+		return hook
+	case "--doctor":
+		return examine
 	case "--help":
 		return help
 	case "--version":
@@ -81,8 +89,10 @@ func (c *call) usage(message string) error {
 // Main runs the verb in args[0] and returns the exit status.
 func Main(args []string) int {
 	c := &call{Settings: run.Load(), out: bufio.NewWriter(os.Stdout), dir: fsx.WorkingDir(), program: run.Program()}
-	note.Print(os.Stderr, c.Problems...)
 	name, attached, given := strings.Cut(args[0], "=")
+	if name != "--hook" && name != "--doctor" { // one is silent, and the other has a place for them
+		note.Print(os.Stderr, c.Problems...)
+	}
 	if args = args[1:]; given {
 		args = append([]string{attached}, args...)
 	}

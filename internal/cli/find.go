@@ -41,7 +41,7 @@ func (c *call) withRecent(message string) error {
 func (c *call) last() (quarantine.Receipt, error) {
 	var newest quarantine.Receipt
 	for r := range c.history().Receipts() {
-		if (r.Undoable() || r.State == quarantine.Running) && (r.Undoes == "" || r.Redo) {
+		if (r.Undoable() || r.State == quarantine.Running) && (r.Undoes == "" || r.Redo) && r.Tool == "" {
 			newest = r
 			break
 		}

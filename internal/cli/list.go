@@ -3,14 +3,13 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
+	"safeswap/internal/doctor"
 	"safeswap/internal/note"
 	"safeswap/quarantine"
 )
@@ -25,6 +24,7 @@ type receiptJSON struct {
 	Files    int64     `json:"files"`
 	Bytes    int64     `json:"bytes"`
 	AtLeast  bool      `json:"at_least,omitempty"`
+	Tool     string    `json:"tool,omitempty"`
 	Undoes   string    `json:"undoes,omitempty"`
 	UndoneBy string    `json:"undone_by,omitempty"`
 }
@@ -64,9 +64,12 @@ func (c *call) hintAtMore(asJSON bool) {
 	}
 }
 
-// recent returns the newest receipts, or all of them if most is negative.
+// recent returns the newest receipts of commands, or all receipts if most is negative.
 func (c *call) recent(most int) (receipts []quarantine.Receipt) {
 	for r := range c.history().Receipts() {
+		if r.Tool != "" && most >= 0 {
+			continue
+		}
 		if receipts = append(receipts, r); len(receipts) == most {
 			break
 		}
@@ -78,7 +81,7 @@ func (c *call) listJSON(receipts []quarantine.Receipt) error {
 	for _, r := range receipts {
 		if err := sayJSON(c, receiptJSON{
 			ID: r.ID, Time: r.Began, State: string(r.State), Dir: r.Dir, Command: r.Command,
-			Files: r.Files, Bytes: r.Bytes, AtLeast: r.More, Undoes: r.Undoes, UndoneBy: r.UndoneBy,
+			Files: r.Files, Bytes: r.Bytes, AtLeast: r.More, Undoes: r.Undoes, UndoneBy: r.UndoneBy, Tool: r.Tool,
 		}); err != nil {
 			return err
 		}
@@ -87,7 +90,7 @@ func (c *call) listJSON(receipts []quarantine.Receipt) error {
 }
 
 // sayJSON also escapes the controls that JSON allows and terminals obey.
-func sayJSON[T receiptJSON | undoJSON](c *call, value T) error {
+func sayJSON[T receiptJSON | undoJSON | doctor.Finding](c *call, value T) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -109,10 +112,7 @@ func (c *call) table(receipts []quarantine.Receipt) []string {
 	if len(receipts) == 0 {
 		return nil
 	}
-	width, _, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil || width < 60 {
-		width = 200
-	}
+	width := width()
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, "ID\tAGE\tSTATE\tSIZE\tDIRECTORY\tCOMMAND")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 )
 
@@ -66,10 +67,7 @@ func Find(home string) string {
 		}
 		return named
 	}
-	dir := os.Getenv("XDG_CONFIG_HOME")
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(home, ".config")
-	}
+	dir := fsx.DirFrom("XDG_CONFIG_HOME", home, ".config")
 	for _, path := range []string{filepath.Join(dir, "safe-swap", "config.toml"), systemFile} {
 		_, err := os.Lstat(path)
 		// A home that cannot be searched holds no config of this user's.

@@ -183,3 +183,11 @@ func PrivateDir(path string) error {
 	}
 	return err
 }
+
+// DirFrom returns the directory that a variable names, or else the one at sub under home.
+func DirFrom(variable, home, sub string) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return filepath.Clean(dir)
+	}
+	return filepath.Join(home, sub)
+}

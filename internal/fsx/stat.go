@@ -34,7 +34,7 @@ func Stat(path string) (Info, error) { return describe("stat", path, 0) }
 func describe(op, path string, flags int) (Info, error) {
 	info, err := statAt(unix.AT_FDCWD, path, flags)
 	if err != nil {
-		return info, &fs.PathError{Op: op, Path: path, Err: err}
+		return Info{}, &fs.PathError{Op: op, Path: path, Err: err}
 	}
 	return info, nil
 }

@@ -46,11 +46,15 @@ type Child struct {
 }
 
 func forwarded() []os.Signal {
-	var signals []os.Signal
-	for _, s := range []syscall.Signal{
+	wanted := []syscall.Signal{
 		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
 		syscall.SIGPIPE, syscall.SIGALRM, syscall.SIGTERM, syscall.SIGWINCH,
-	} {
+	}
+	if os.Getpid() == 1 {
+		wanted = append(wanted, initSignals()...)
+	}
+	var signals []os.Signal
+	for _, s := range wanted {
 		if !signal.Ignored(s) { // catching it would undo nohup for the child
 			signals = append(signals, s)
 		}

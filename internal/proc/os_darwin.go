@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"encoding/binary"
 	"os"
+	"strings"
 	"syscall"
 	"unsafe"
 
@@ -37,3 +39,17 @@ func (*witness) saw(s syscall.Signal) bool {
 	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
 	return err == nil && group == syscall.Getpgrp()
 }
+
+// ArgvOf returns the argv of a process of this user's.
+func ArgvOf(pid int) []string {
+	// The count, the program's path, padding, and then the arguments.
+	raw, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(raw) < 4 {
+		return nil
+	}
+	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return words[:min(int(binary.NativeEndian.Uint32(raw)), len(words))]
+}
+
+func initSignals() []syscall.Signal { return nil }

@@ -16,3 +16,15 @@ func restoreDefault(s syscall.Signal) {
 	var action [4]uint64 // SIG_DFL, no flags
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&action)), 0, signalSetSize, 0, 0)
 }
+
+// ArgvOf returns nothing: here a shell reads its own from /proc, or nobody can.
+func ArgvOf(int) []string { return nil }
+
+// initSignals are those that only an init is sent, such as an image's STOPSIGNAL.
+func initSignals() []syscall.Signal {
+	signals := []syscall.Signal{syscall.SIGPWR, syscall.SIGCONT, syscall.SIGTSTP}
+	for s := syscall.Signal(35); s <= 64; s++ { // the real-time signals that C libraries leave free
+		signals = append(signals, s)
+	}
+	return signals
+}

@@ -22,6 +22,8 @@ const HelperName = "safe-swap-splice"
 const (
 	besideName = ".safe-swap-twins"
 	insideName = "twins"
+	// lastingName is above the one directory whose path people write into configs.
+	lastingName = "safe-swap"
 )
 
 // Dir is a directory of twins: links to this binary under the names of other
@@ -43,7 +45,7 @@ type File struct{ Name, Text string }
 
 func isTwinDir(dir string) bool {
 	above := filepath.Base(filepath.Dir(dir))
-	return (above == besideName || above == insideName) && fsx.Exists(filepath.Join(dir, HelperName))
+	return (above == besideName || above == insideName || above == lastingName) && fsx.Exists(filepath.Join(dir, HelperName))
 }
 
 // DirOnPath returns the first directory of twins on PATH, or "".
@@ -66,9 +68,13 @@ func LeavePath(which func(dir string) bool) {
 // TempDir is this user's private directory under the temp directory. It may
 // not exist yet.
 func TempDir() string {
-	dir := os.TempDir()
-	if !filepath.IsAbs(dir) || fsx.Changeable(dir) != nil {
-		dir = "/tmp"
+	dir := "/tmp"
+	// A container with a read-only root may have only the last.
+	for _, place := range []string{os.TempDir(), "/tmp", "/dev/shm"} {
+		if filepath.IsAbs(place) && fsx.Changeable(place) == nil {
+			dir = place
+			break
+		}
 	}
 	return filepath.Join(dir, ".safe-swap-"+strconv.Itoa(os.Geteuid()))
 }
@@ -111,6 +117,27 @@ func Twins(names []string, store string, files func(Dir) []File) (Dir, error) {
 	return Dir{}, err
 }
 
+// LastingPath is where Lasting puts its directory.
+func LastingPath(dataDir string) string { return filepath.Join(dataDir, lastingName, "bin") }
+
+// Lasting lays out a directory of twins at a path that no upgrade changes, and
+// leads its links to this binary if they led to another.
+func Lasting(dataDir string, names []string, files func(Dir) []File) (Dir, error) {
+	d, self := Dir{Path: LastingPath(dataDir), Names: names}, Self()
+	if strings.ContainsAny(d.Path, ":\n") {
+		return d, fmt.Errorf("%q cannot be on PATH", d.Path)
+	}
+	present, _ := fsx.Names(d.Path)
+	for _, name := range present {
+		if target, err := os.Readlink(d.File(name)); err == nil && target != self {
+			if err := os.Remove(d.File(name)); err != nil {
+				return d, err
+			}
+		}
+	}
+	return d, d.make(self, files(d))
+}
+
 func places(self, store string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if yield(filepath.Join(filepath.Dir(self), besideName)) &&
@@ -139,9 +166,9 @@ func (d Dir) ready(self string) bool {
 // make adds what is missing. The helper comes last, as the sign that all is
 // there, so any number of processes can do this at once.
 func (d Dir) make(self string, files []File) error {
-	mode := os.FileMode(0o700)
-	if filepath.Base(filepath.Dir(d.Path)) == besideName {
-		mode = 0o755
+	mode := os.FileMode(0o755)
+	if filepath.Base(filepath.Dir(d.Path)) == insideName {
+		mode = 0o700
 	}
 	if err := os.MkdirAll(d.Path, mode); err != nil {
 		return err
@@ -150,7 +177,7 @@ func (d Dir) make(self string, files []File) error {
 	err := errors.Join(os.Chmod(filepath.Dir(d.Path), mode), os.Chmod(d.Path, mode))
 	for _, file := range files {
 		if err == nil {
-			err = writeWhole(d.File(file.Name), file.Text)
+			err = fsx.WriteWhole(d.File(file.Name), []byte(file.Text), 0o644)
 		}
 	}
 	for _, name := range append(slices.Clone(d.Names), HelperName) {
@@ -163,25 +190,13 @@ func (d Dir) make(self string, files []File) error {
 	return err
 }
 
-func writeWhole(path, text string) error {
-	scratch := path + "." + strconv.Itoa(os.Getpid())
-	err := os.WriteFile(scratch, []byte(text), 0o600)
-	if err == nil {
-		err = errors.Join(os.Chmod(scratch, 0o644), os.Rename(scratch, path))
-	}
-	if err != nil {
-		_ = os.Remove(scratch)
-	}
-	return err
-}
-
 // CalledAs returns the name under which this binary was called. A link among
 // the twins decides that, whatever argv[0] says: "exec -a", or a link to the
-// twin, must not turn rm into a shell.
-func CalledAs(argv0 string) string {
+// twin, must not turn rm into a shell. linked reports whether one did.
+func CalledAs(argv0 string) (name string, linked bool) {
 	for path, hops := execPath(), 0; hops < 8; hops++ {
 		if isTwinDir(filepath.Dir(path)) {
-			return filepath.Base(path)
+			return filepath.Base(path), true
 		}
 		next, err := os.Readlink(path)
 		if err != nil {
@@ -192,5 +207,5 @@ func CalledAs(argv0 string) string {
 		}
 		path = next
 	}
-	return filepath.Base(argv0)
+	return filepath.Base(argv0), false
 }

@@ -70,10 +70,20 @@ func (r *Run) written() []record.Record {
 func (r *Run) Journal() *Journal {
 	j := &Journal{budget: budget{run: r}}
 	j.Journal = quarantine.Begin(r.Store, quarantine.Run{
-		ID: r.ID, Began: r.Began, Dir: r.Dir, Command: r.Command, Spend: j.budget.spend,
+		ID: r.ID, Began: r.Began, Dir: r.Dir, Command: r.Command, Tool: r.Tool, Spend: j.budget.spend,
 		Using: func(store string) { r.mark(record.New("store").With("dir", store), "") },
 	})
 	return j
+}
+
+// Stores returns those that this process has used.
+func (r *Run) Stores() (stores []string) {
+	for _, marker := range r.markers {
+		if marker.Kind == "store" {
+			stores = append(stores, marker.Get("dir"))
+		}
+	}
+	return stores
 }
 
 // Stop makes twins that start from now on act on their own.

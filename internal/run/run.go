@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"safeswap/internal/caller"
 	"safeswap/internal/config"
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
@@ -34,6 +35,9 @@ const (
 	// OwnVariable names the program that the command's own text runs, as
 	// opposed to one that some script of its runs.
 	OwnVariable = "SAFE_SWAP_OWN"
+	// NestedVariable holds the run's token below a shell that some program of
+	// the run started: that shell's text is not the command's own.
+	NestedVariable = "SAFE_SWAP_NESTED"
 )
 
 const longestCommand = 8 << 10
@@ -93,6 +97,8 @@ type Run struct {
 	Command string
 	Token   string // marks this run's lines in a pty stream
 	Session int    // of the run's shell; known only to those who joined
+	Callers string // the agents that it runs under
+	Tool    string // the agent's own tool that it stands for, if it is no command
 
 	pty     string // where markers go instead of the file
 	file    *os.File
@@ -109,6 +115,7 @@ func New(settings Settings, command string) *Run {
 	return &Run{
 		Settings: settings, ID: quarantine.NewID(settings.Store), Began: time.Now(), Dir: fsx.WorkingDir(),
 		Command: note.Shorten(command, longestCommand), Token: fmt.Sprintf("%016x", rand.Uint64()),
+		Callers: strings.Join(caller.Names(), ","),
 	}
 }
 
@@ -126,7 +133,7 @@ func (r *Run) Open(pty string) (err error) {
 	_, err = r.file.Write(record.Lines(record.New("run").With("token", r.Token).With("id", r.ID).WithTime("time", r.Began).
 		With("dir", r.Dir).With("home", r.Home).With("store", r.Store).With("config", r.ConfigFile).With("pty", pty).
 		WithInt("shim", int64(os.Getpid())).With("shells", strings.Join(r.shells, ",")).With("seen", r.seen).
-		With("command", r.Command)))
+		With("callers", r.Callers).With("command", r.Command)))
 	return errors.Join(err, fsx.Flock(r.file, syscall.LOCK_EX))
 }
 
@@ -163,7 +170,7 @@ func Join() (*Run, error) {
 	r.Settings = load(head.Get("home"), head.Get("config"))
 	r.Problems = nil // the shim tells them
 	r.ID, r.Began, r.Dir, r.Command = head.Get("id"), head.Time("time"), head.Get("dir"), head.Get("command")
-	r.Store, r.pty, r.seen = head.Get("store"), head.Get("pty"), head.Get("seen")
+	r.Store, r.pty, r.seen, r.Callers = head.Get("store"), head.Get("pty"), head.Get("seen"), head.Get("callers")
 	r.shim, r.shells = int(head.Int("shim")), strings.Split(head.Get("shells"), ",")
 	return r, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"safeswap/internal/caller"
 	"safeswap/internal/fsx"
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
@@ -100,20 +101,14 @@ func (w overwriter) passing(path string) bool {
 		w.run.Saw(path, run.SeenNew) // by touch or mktemp
 		return true
 	}
-	return w.run.Made(path) ||
+	return w.run.Made(path) || caller.IsSnapshot(w.run.Home, path) ||
 		inTemp(path) && !inProject(path, w.run.Dir, true) && !inProject(path, w.dir, false) && !w.run.Sheltered(path)
 }
 
 // inProject reports whether path is under the git top level of dir, or else under dir.
 // Only the directory in which a run began can be a project if it is the temp directory itself.
 func inProject(path, dir string, began bool) bool {
-	top := dir
-	for above := range fsx.Upward(dir) {
-		if fsx.Exists(filepath.Join(above, ".git")) {
-			top = above
-			break
-		}
-	}
+	top := projectOf(dir)
 	return fsx.Below(path, top) && (inTemp(top) || began && top == fsx.Real(os.TempDir()))
 }
 

@@ -2,8 +2,10 @@ package twin
 
 import (
 	"os"
+	"path/filepath"
 	"time"
 
+	"safeswap/internal/caller"
 	"safeswap/internal/fsx"
 )
 
@@ -13,10 +15,34 @@ const scratchAge = 10 * time.Second
 // scratch reports whether path is a nested program's own temporary: all of it
 // was born during the run, and it is under the temp directory or very young.
 func (t *twin) scratch(path string, seen fsx.Survey) bool {
+	if t.housekeeping(path, seen) {
+		return true
+	}
 	if !t.nested() || seen.More || len(seen.Mounts) > 0 || !seen.Oldest.After(t.run.Began) {
 		return false
 	}
 	return time.Since(seen.Oldest) < scratchAge || inTemp(path)
+}
+
+// housekeeping reports whether a wrapped agent, outside any command, is
+// clearing up after itself. Some agents run the model's commands that way too,
+// so it covers only what is the agent's own, outside the project, and new.
+func (t *twin) housekeeping(path string, seen fsx.Survey) bool {
+	agent := caller.Wrap()
+	if agent.Name == "" || t.run.Joined() || t.own || seen.More || fsx.Within(path, projectOf(t.dir)) && projectOf(t.dir) != t.run.Home {
+		return false
+	}
+	return seen.Oldest.After(agent.Began) && (inTemp(path) && !fsx.Within(path, t.run.Home) || agent.Owns(t.run.Home, path))
+}
+
+// projectOf returns the git top level of dir, or else dir.
+func projectOf(dir string) string {
+	for above := range fsx.Upward(dir) {
+		if fsx.Exists(filepath.Join(above, ".git")) {
+			return above
+		}
+	}
+	return dir
 }
 
 // scratchTree is scratch for a caller that has no survey.

@@ -154,7 +154,7 @@ func (t *twin) join() bool {
 		r = run.New(run.Load(), t.shown)
 	}
 	t.run, t.journal = r, r.Journal()
-	t.own = t.own || r.Joined() && r.CalledByShell()
+	t.own = (t.own || r.Joined() && r.CalledByShell()) && os.Getenv(run.NestedVariable) != r.Token
 	return true
 }
 

@@ -1,0 +1,34 @@
+package agents
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"safeswap/internal/entry"
+	"safeswap/internal/route"
+)
+
+func claude() Agent {
+	const variable = "CLAUDE_CODE_SHELL"
+	return Agent{
+		Name: "claude", Title: "Claude Code",
+		shellTool: "Bash", fileTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
+		config: named("settings.json"), table: []string{"env"}, key: variable,
+		hookFile: "settings.json", hookEvents: []string{"PreToolUse", "PostToolUse"},
+		settings: func(s site) []entry.Variable {
+			wish := cmp.Or(s.before(variable), os.Getenv(variable), os.Getenv("SHELL"))
+			return append(entry.Exactly(wish), entry.Variable{Name: variable, Value: s.entry.Shell(wish, LoginShell())})
+		},
+		hindrance: func(s site) error {
+			if filepath.Base(s.get(variable)) == "sh" {
+				return errors.New("it takes only bash or zsh, and neither is installed: install one")
+			}
+			return nil
+		},
+		start: func(s site, command string) []string {
+			return []string{s.get(variable), "-c", "-l", "eval " + route.Quote(command) + " < /dev/null"}
+		},
+	}
+}

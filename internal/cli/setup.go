@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/pflag"
+
+	"safeswap/internal/agents"
+	"safeswap/internal/caller"
+	"safeswap/internal/entry"
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+)
+
+func setup(c *call, flags *pflag.FlagSet) func([]string) error {
+	remove, dryRun := flags.Bool("remove", false, ""), flags.Bool("dry-run", false, "")
+	return func(args []string) error {
+		if len(args) != 1 {
+			return c.usage("--setup takes one of claude, codex, gemini, opencode, or shells")
+		}
+		if args[0] == "shells" {
+			return c.setupShells(*remove, *dryRun)
+		}
+		agent, err := agents.Named(args[0])
+		if err != nil {
+			return c.usage("--setup: " + err.Error() + "; any other agent starts with " + c.program + " --wrap")
+		}
+		if c.Home == "" {
+			return fail("there is no home directory, and so no config to change")
+		}
+		changes, err := agent.Setup(c.Home, *remove)
+		for _, change := range changes {
+			err = errors.Join(err, change.Writable())
+		}
+		if err == nil && !*remove && !*dryRun {
+			_, err = entry.Lasting(c.Home)
+			caller.Watch(c.Store)
+		}
+		if err != nil {
+			return fail(err.Error(), "Nothing was changed.")
+		}
+		for _, change := range changes {
+			if err := c.apply(change, *dryRun); err != nil {
+				return fail(fmt.Sprintf("cannot write %s: %s", c.wholePath(change.Path), note.Cause(err)))
+			}
+		}
+		c.concludeSetup(agent, len(changes) > 0, *remove, *dryRun)
+		return nil
+	}
+}
+
+func (c *call) apply(change agents.Change, dryRun bool) (err error) {
+	name := c.wholePath(change.Path)
+	switch {
+	case !change.Ours:
+		for line := range strings.Lines(udiff.Unified(name, name, string(change.Before), string(change.After))) {
+			c.say(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+		}
+	case change.After == nil:
+		c.say("- " + name)
+	default:
+		c.say("+ " + name)
+	}
+	var backup string
+	if !dryRun {
+		backup, err = change.Apply()
+	}
+	if backup != "" {
+		c.say("The old file is " + c.wholePath(backup))
+	}
+	return err
+}
+
+func (c *call) concludeSetup(agent agents.Agent, changed, remove, dryRun bool) {
+	switch {
+	case !changed && remove:
+		c.say(agent.Title + " is not set up. Nothing to change.")
+	case !changed:
+		c.say(agent.Title + " is set up already. Nothing to change.")
+	case dryRun:
+		c.say("Nothing was changed.")
+	case remove:
+		c.say(agent.Title + " is no longer protected, from its next start.")
+	default:
+		c.say("")
+		c.say(agent.Title + " is set up, from its next start. Check it: " + c.program + " --doctor")
+		for line := range strings.Lines(agent.Afterwards) {
+			c.say(strings.TrimSpace(line))
+		}
+	}
+}
+
+// setupShells lays out the directory that recipes and images name.
+func (c *call) setupShells(remove, dryRun bool) error {
+	d := entry.LastingAt(c.Home)
+	switch {
+	case c.Home == "" && os.Getenv("XDG_DATA_HOME") == "":
+		return fail("there is no home directory: name a place with XDG_DATA_HOME")
+	case dryRun:
+	case remove:
+		for _, agent := range agents.All() {
+			if _, err := agent.Route(c.Home, ""); !errors.Is(err, agents.ErrNotSetUp) {
+				return fail(agent.Title+" may still use it", "First: "+c.program+" --setup "+agent.Name+" --remove")
+			}
+		}
+		return fsx.Erase(d.Path)
+	default:
+		if _, err := entry.Lasting(c.Home); err != nil {
+			return fail("cannot lay out " + note.Word(d.Path) + ": " + note.Cause(err))
+		}
+	}
+	c.say(d.Path)
+	return nil
+}
+
+func hook(c *call, _ *pflag.FlagSet) func([]string) error {
+	return func(args []string) (err error) {
+		if len(args) != 1 {
+			return c.usage("--hook takes the agent's name, and its event on standard input")
+		}
+		agent, err := agents.Named(args[0])
+		if err != nil {
+			return c.usage("--hook: " + err.Error())
+		}
+		defer func() { // Go's status for a panic would block the agent's tool
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("internal error: %v", cause)
+			}
+		}()
+		return agent.Hook(c.Settings, os.Stdin, c.out)
+	}
+}

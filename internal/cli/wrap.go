@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"safeswap/internal/agents"
+	"safeswap/internal/caller"
+	"safeswap/internal/entry"
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/proc"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+	"safeswap/interp"
+	"safeswap/rules"
+)
+
+func wrap(c *call, flags *pflag.FlagSet) func([]string) error {
+	flags.SetInterspersed(false) // what follows the program is the program's
+	return func(args []string) error {
+		if len(args) == 0 || args[0] == "" {
+			return c.usage("--wrap takes the program to start, such as: " + c.program + " --wrap codex")
+		}
+		if os.Getpid() == 1 {
+			return beInit()
+		}
+		return c.become(args)
+	}
+}
+
+// beInit stays as a container's first process, which has to collect orphans and
+// gets no signal that it does not catch. A copy of us does the rest.
+func beInit() error {
+	child, err := proc.Start(proc.Spec{Path: route.Self(), Args: os.Args, Signalling: true, LetGo: true})
+	if err == nil {
+		child.Wait().Reproduce()
+	}
+	return err
+}
+
+// become replaces this process with the program, every way in prepared.
+func (c *call) become(args []string) error {
+	name := filepath.Base(args[0])
+	program := route.Find(args[0], route.SearchPath())
+	if program == "" && route.OnPath(args[0]) {
+		program = route.Self()
+	}
+	if program == "" && strings.Contains(args[0], "/") {
+		program = args[0] // starting it tells what is wrong
+	} else if program == "" {
+		return &failure{status: 127, message: note.Word(args[0]) + ": command not found"}
+	}
+	d, err := entry.Passing(c.Store)
+	if err != nil { // starting it anyway would leave the user sure of a protection that is not there
+		return &failure{126, "cannot protect " + note.Word(name) + ": no place for the twins: " + note.Cause(err),
+			[]string{"Give it a writable temp directory, or name one with TMPDIR."}}
+	}
+	variables := append(d.Environment(os.Getenv("SAFE_SWAP_SHELL"), c.Shell, os.Getenv("SHELL")),
+		entry.Variable{Name: caller.WrapVariable, Value: caller.Wrapped{Name: name, Pid: os.Getpid(), Began: time.Now()}.String()})
+	for _, v := range variables {
+		if err := os.Setenv(v.Name, v.Value); err != nil {
+			return err
+		}
+	}
+	_ = os.Unsetenv(run.RefVariable) // each command is a run of its own, also inside another
+	caller.Watch(c.Store)
+	warnOfGaps(name)
+	switch {
+	case route.IsShim(program):
+	case interp.ShellName(name) == name && fsx.Exists(program):
+		program, args = d.Helper(), append([]string{route.HelperName, "enter", name}, args...)
+	case rules.Knows(name) && route.Runnable(program):
+		program, args = d.Helper(), append([]string{route.HelperName, "exec"}, args...)
+	}
+	err = proc.Exec(program, args)
+	return &failure{status: proc.NotStarted(err).Code, message: note.Word(program) + ": " + err.Error()}
+}
+
+func warnOfGaps(name string) {
+	if run.Off() {
+		note.Print(os.Stderr, "NOT protected: SAFE_SWAP=off is set")
+	} else if name == "codex" {
+		if err := agents.CodexShellProblem(); err != nil {
+			note.Print(os.Stderr, "Codex is NOT fully protected: "+err.Error())
+		}
+	}
+}

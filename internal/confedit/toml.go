@@ -1,0 +1,163 @@
+package confedit
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// tomlFile edits by trial. A table can be written with a heading, with dotted
+// keys or inline, so each edit that could be right is made on the text, and the
+// first that decodes to just the wanted settings stands.
+type tomlFile struct {
+	text
+	values map[string]string // by key, joined with NUL
+}
+
+// TOML reads a TOML file.
+func TOML(raw []byte) (Document, error) {
+	t, err := readText(raw)
+	if err != nil {
+		return nil, err
+	}
+	values, err := flatten(t.body)
+	if err != nil {
+		return nil, fmt.Errorf("%s", strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	return &tomlFile{t, values}, nil
+}
+
+func joined(key []string) string { return "\x00" + strings.Join(key, "\x00") }
+
+// flatten returns every value that is not a table.
+func flatten(body string) (map[string]string, error) {
+	var top map[string]any
+	_, err := toml.Decode(body, &top)
+	values := map[string]string{}
+	var visit func(prefix string, table map[string]any)
+	visit = func(prefix string, table map[string]any) {
+		for name, value := range table {
+			if inner, ok := value.(map[string]any); ok {
+				visit(prefix+"\x00"+name, inner)
+			} else {
+				values[prefix+"\x00"+name] = fmt.Sprint(value)
+			}
+		}
+	}
+	visit("", top)
+	return values, err
+}
+
+func (d *tomlFile) Get(key ...string) (string, bool) {
+	value, ok := d.values[joined(key)]
+	return value, ok
+}
+
+// try takes the first of bodies that holds exactly the wanted values.
+func (d *tomlFile) try(wanted map[string]string, bodies []string) bool {
+	return slices.ContainsFunc(bodies, func(body string) bool {
+		values, err := flatten(body)
+		if err != nil || !reflect.DeepEqual(values, wanted) {
+			return false
+		}
+		d.body, d.values = body, values
+		return true
+	})
+}
+
+const tomlString = `"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`
+
+// assignments finds each place that may set name: the whole, then its value.
+func (d *tomlFile) assignments(name string) [][]int {
+	return regexp.MustCompile(`(?:[\w"'-]+\.)*["']?`+regexp.QuoteMeta(name)+`["']?[ \t]*=[ \t]*(`+tomlString+`)`).
+		FindAllStringSubmatchIndex(d.body, -1)
+}
+
+func (d *tomlFile) Set(value string, key ...string) error {
+	if now, ok := d.Get(key...); ok && now == value {
+		return nil
+	}
+	quoted, _ := json.Marshal(value) // which is a TOML string too
+	name, table := key[len(key)-1], key[:len(key)-1]
+	var bodies []string
+	splice := func(from, to int, text string) { bodies = append(bodies, d.body[:from]+text+d.body[to:]) }
+	for _, at := range d.assignments(name) {
+		splice(at[2], at[3], string(quoted))
+	}
+	var dotted []string
+	for depth := len(table); depth > 0; depth-- {
+		last, line := regexp.QuoteMeta(table[depth-1])+`["']?[ \t]*`, strings.Join(key[depth:], ".")+" = "+string(quoted)
+		for _, at := range regexp.MustCompile(last+`=[ \t]*\{`).FindAllStringIndex(d.body, -1) {
+			if rest := strings.TrimLeft(d.body[at[1]:], " \t"); strings.HasPrefix(rest, "}") {
+				splice(at[1], at[1], " "+line)
+			} else {
+				splice(at[1], at[1], " "+line+",")
+			}
+		}
+		for _, at := range regexp.MustCompile(last+`\].*\n?`).FindAllStringIndex(d.ended(), -1) {
+			body := d.ended()[:at[1]] + line + d.newline + d.ended()[at[1]:]
+			if depth == len(table) {
+				bodies = append(bodies, body)
+			} else {
+				dotted = append(dotted, body)
+			}
+		}
+	}
+	dotted = append(dotted, strings.Join(key, ".")+" = "+string(quoted)+d.newline+d.body)
+	appended := d.ended() + d.heading(table) + name + " = " + string(quoted) + d.newline
+	// The library lets a heading extend a table that dotted keys have made. Stricter readers do not.
+	if regexp.MustCompile(`(?m)^[ \t]*(?:[\w-]+\.)*` + regexp.QuoteMeta(table[len(table)-1]) + `\.`).MatchString(d.body) {
+		bodies = append(bodies, dotted...)
+	} else {
+		bodies = append(bodies, appended)
+	}
+	wanted := maps.Clone(d.values)
+	if wanted[joined(key)] = value; !d.try(wanted, bodies) {
+		return fmt.Errorf("there is no safe way to add %s to it", strings.Join(key, "."))
+	}
+	return nil
+}
+
+func (d *tomlFile) heading(table []string) string {
+	heading := "[" + strings.Join(table, ".") + "]" + d.newline
+	if d.body != "" && d.body != heading {
+		return d.newline + heading
+	}
+	return heading
+}
+
+func (d *tomlFile) Unset(key ...string) error {
+	if _, ok := d.Get(key...); !ok {
+		return nil
+	}
+	var bodies []string
+	for _, at := range d.assignments(key[len(key)-1]) {
+		before, after := strings.TrimRight(d.body[:at[0]], " \t"), strings.TrimLeft(d.body[at[1]:], " \t")
+		switch {
+		case strings.HasPrefix(after, ","):
+			after = after[1:]
+		case strings.HasPrefix(after, "}"):
+			before, after = strings.TrimSuffix(before, ","), d.body[at[1]:]
+		case !strings.HasPrefix(after, "#"):
+			_, after, _ = strings.Cut(after, "\n")
+		}
+		bodies = append(bodies, before+after)
+	}
+	wanted := maps.Clone(d.values)
+	if delete(wanted, joined(key)); !d.try(wanted, bodies) {
+		return fmt.Errorf("there is no safe way to take %s out of it", strings.Join(key, "."))
+	}
+	table := key[:len(key)-1]
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(wanted)), func(other string) bool { return strings.HasPrefix(other, joined(table)+"\x00") }) {
+		if at := strings.LastIndex(d.body, d.heading(table)); at >= 0 {
+			d.try(wanted, []string{d.body[:at] + d.body[at+len(d.heading(table)):]})
+		}
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"safeswap/internal/agents"
+	"safeswap/internal/caller"
+	"safeswap/internal/entry"
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+)
+
+// trial is a command that no twin on PATH would catch, so only a shell that
+// really came through keeps it. Its path is absolute, because a profile may change directory.
+const trial = `command -p rm -r "${SAFE_SWAP_TRIAL:?}"`
+
+// prove deletes a scratch tree with args, and brings it back.
+func prove(args []string, variables []entry.Variable) error {
+	scratch, err := os.MkdirTemp("", "safe-swap-doctor-")
+	if err != nil {
+		return fmt.Errorf("no scratch directory: %s", note.Cause(err))
+	}
+	defer fsx.Erase(scratch) //nolint:errcheck // it is a temporary
+	project := filepath.Join(scratch, "project")
+	file, content := filepath.Join(project, "tree", "file"), []byte(scratch)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, content, 0o600)); err != nil {
+		return err
+	}
+	// What leads into the shim around us says nothing about the route on trial.
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		name, value, _ := strings.Cut(v, "=")
+		return name == run.RefVariable || name == caller.WrapVariable || (name == "BASH_ENV" || name == "ZDOTDIR") && entry.IsOurs(value)
+	})
+	for _, v := range variables {
+		env = append(env, v.Name+"="+v.Value)
+	}
+	env = append(env, "SAFE_SWAP_HOME="+filepath.Join(scratch, "store"), "SAFE_SWAP_TRIAL="+filepath.Dir(file))
+	try := func(args ...string) error {
+		limit, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+		defer cancel()
+		cmd := exec.CommandContext(limit, args[0], args[1:]...)
+		cmd.Dir, cmd.Env, cmd.WaitDelay, cmd.SysProcAttr = project, env, time.Second, &syscall.SysProcAttr{Setsid: true}
+		out, err := cmd.CombinedOutput()
+		if lines := strings.Split(strings.TrimSpace(string(out)), "\n"); err != nil && len(out) > 0 {
+			return errors.New(strings.TrimPrefix(lines[len(lines)-1], note.Prefix))
+		}
+		return err
+	}
+	if err := try(args...); err != nil || fsx.Exists(file) {
+		return fmt.Errorf("the test deletion did not run: %s", note.Cause(errors.Join(err, errors.New(note.Command(args[:1])))))
+	}
+	undoing := try(route.Self(), "--undo", "last")
+	if back, _ := os.ReadFile(file); undoing != nil || !bytes.Equal(back, content) {
+		return errors.New("the test deletion was NOT kept")
+	}
+	return nil
+}
+
+func (e examination) route(subject, text, fix string, args []string, variables ...entry.Variable) bool {
+	err := prove(args, variables)
+	switch {
+	case err == nil:
+		e.report(Finding{Passed, subject, "deleted and undone " + text, ""})
+	case run.Off():
+		e.report(Finding{Failed, subject, err.Error(), "unset SAFE_SWAP"})
+	case !e.Rules["rm"]:
+		e.report(Finding{Failed, subject, err.Error(), "set rules.rm to true in " + e.show(e.ConfigFile)})
+	default:
+		e.report(Finding{Failed, subject, strings.ReplaceAll(err.Error(), "\n", ": "), fix})
+	}
+	return err == nil
+}
+
+func (e examination) routes() {
+	self, again := route.Self(), "check that the temp directory is writable, and that no skip pattern covers it"
+	e.route("-c", "as a shell", again, []string{self, "-c", trial})
+	// env stands for an agent that starts a shell.
+	wrapped := func(args ...string) []string { return append([]string{self, "--wrap", "env"}, args...) }
+	e.route("--wrap", "by sh on PATH", again, wrapped("sh", "-c", trial))
+	for _, name := range []string{"bash", "zsh"} {
+		if shell := route.Find(name, route.SearchPath()); shell != "" {
+			e.route("--wrap", "by "+shell+" -lc", "see whether your "+name+" profile sets BASH_ENV or ZDOTDIR",
+				wrapped(shell, "-lc", trial))
+		}
+	}
+	for _, shell := range [][2]string{{"$SHELL", os.Getenv("SHELL")}, {"login shell", agents.LoginShell()}} {
+		if route.IsShim(shell[1]) {
+			e.route(shell[0], "by "+e.show(shell[1]), "point it to "+note.Word(self), []string{shell[1], "-c", trial})
+		}
+	}
+}
+
+func (e examination) agents() {
+	for _, agent := range agents.All() {
+		seen, again := "No command of its has come through yet.", e.program+" --setup "+agent.Name
+		when := caller.LastSeen(e.Store, agent.Name)
+		if !when.IsZero() {
+			seen = "Its last command came through " + humanize.Time(when) + "."
+		}
+		r, err := agent.Route(e.Home, trial)
+		switch {
+		case errors.Is(err, agents.ErrNotSetUp):
+			if agent.Present(e.Home) || !when.IsZero() {
+				e.report(Finding{Noted, agent.Title, "NOT set up, so protected only under --wrap. " + seen, again})
+			}
+			continue
+		case err != nil:
+			cause, fix := err.Error(), "correct that file, then: "+again
+			if at := strings.LastIndex(cause, ": "); r.Config != "" && at >= 0 {
+				cause, fix = cause[:at], cause[at+2:]
+			}
+			e.report(Finding{Failed, agent.Title, cause, fix})
+			continue
+		}
+		if !e.route(agent.Title, "by "+e.show(r.Config)+". "+seen, again+"; if that changes nothing, see whether your profile sets BASH_ENV", r.Args, r.Variables...) {
+			continue
+		}
+		if !r.Hooked {
+			e.report(Finding{Failed, agent.Title, "its hook is missing, so what its file tools change is not kept", again})
+		}
+		if agent.Name == "gemini" {
+			if nearer := agents.NearerEnv(e.Home, e.dir); nearer != "" {
+				e.report(Finding{Failed, agent.Title, "NOT protected in this directory, where it reads " + e.show(nearer) + " instead", e.program + " --wrap gemini"})
+			}
+		}
+	}
+	if when := caller.LastSeen(e.Store, caller.Unknown); !when.IsZero() {
+		e.report(Finding{Passed, "other callers", "the last command came through " + humanize.Time(when), ""})
+	}
+}

@@ -1,0 +1,19 @@
+package route
+
+import "strings"
+
+// Quote makes one word of text in every dialect. syntax.Quote does not: dash misreads $'…'.
+func Quote(text string) string {
+	plain := text != "" && !strings.ContainsFunc(text, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune("/._-", c)
+	})
+	if plain {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// InDoubleQuotes escapes text for a place between double quotes.
+func InDoubleQuotes(text string) string {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(text)
+}
