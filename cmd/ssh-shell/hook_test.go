@@ -44,7 +44,7 @@ func TestTheHookKeepsWhatAToolChanges(t *testing.T) {
 					hook(w, c.agent, "PostToolUse", c.tool, input)
 				}
 				all := list(w, "--all")
-				if usual := list(w); len(all) != 2 || all[0].Tool != c.agent+" "+c.tool || len(usual) != 1 {
+				if usual := list(w); len(all) != 2 || all[0].Tool != c.agent+" "+c.tool || !strings.HasPrefix(all[0].Command, all[0].Tool+" ") || len(usual) != 1 {
 					t.Fatalf("%+v and %+v", all, usual)
 				}
 				Contains(t, w.Undo("last", "--dry-run", "--json").Stdout, shell)

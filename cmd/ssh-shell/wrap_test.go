@@ -155,3 +155,25 @@ func TestWrapKeepsAZshUserOnZsh(t *testing.T) {
 	Contains(t, w.Shim("--wrap", "sh", "-c", `"$SHELL" -c 'echo zsh${ZSH_VERSION:+!}'; "$CLAUDE_CODE_SHELL" -c 'echo claude${ZSH_VERSION:+!}'
 		SAFE_SWAP_SHELL=zsh env bash -c 'echo bash${BASH_VERSION:+!}'`).Stdout, "zsh!", "claude!", "bash!")
 }
+
+func TestAWrapperBeforeRmHasItsSayAndNothingIsKeptTwice(t *testing.T) {
+	const guard = `#!/bin/sh
+		# It runs the next rm on PATH.
+		case $* in *a.txt*) echo no >&2; exit 3;; esac; stat -c %h out/app
+		PATH=${PATH#*${0%/*}:} exec rm "$@"`
+	// A second link shows that the files were kept before the wrapper ran.
+	for dir, links := range map[string]string{"rm-guard/1": "1\n", "any": "2\n"} {
+		t.Run(dir, func(t *testing.T) {
+			w := project(t)
+			write(w, "~/"+dir+"/rm", guard)
+			w.Sh("chmod +x ~/" + dir + "/rm")
+			before, command := w.State(FileTimes), `PATH=~/`+dir+`:$PATH; rm a.txt; echo $? >&2; rm -r out`
+			r := agent(w, "bash", "-c", command)
+			if Contains(t, r.Notes, "rm -r out: moved to quarantine (2 files"); r.Stderr != "no\n3\n" || r.Stdout != links {
+				t.Fatalf("%+v", r)
+			}
+			w.Undo(w.ID(r))
+			w.Expect(before, FileTimes)
+		})
+	}
+}

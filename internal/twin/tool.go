@@ -35,7 +35,8 @@ func KeepForTool(settings run.Settings, tool, dir string, words []string) (id st
 		}
 	}
 	t.shown = note.Command(append(strings.Fields(tool), shown...))
-	t.run.Command, t.journal = t.shown, t.run.Journal()
+	t.run.Command = t.shown
+	t.journal = t.run.Journal()
 	w := overwriter{keeper: t.newKeeper()}
 	for _, path := range paths {
 		if info, _ := fsx.Lstat(path); info.IsRegular() {

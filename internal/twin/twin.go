@@ -31,6 +31,7 @@ type twin struct {
 	shown   string   // the command, for notes
 	dir     string
 	own     bool // the command's own text asked for it
+	wrapped bool // the program is a wrapper, which may lead to a twin again
 	run     *run.Run
 	journal *run.Journal
 	ending  *proc.Ending // set once the real program has run
@@ -84,8 +85,11 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 		}
 	}()
 	flavor := flavorOf(t.program, t.name)
-	if flavor == rules.Foreign && slices.Contains(rules.Twins(), t.name) {
+	if t.wrapped = flavor == rules.Foreign && slices.Contains(rules.Twins(), t.name); t.wrapped {
 		route.Through(t.program)
+	}
+	if t.keptBefore() || t.wrapped && t.yieldsToWrapper() {
+		return ending, false
 	}
 	input := os.Getenv(InputVariable)
 	_ = os.Unsetenv(InputVariable)
@@ -169,7 +173,11 @@ func (t *twin) enabled(rule string) bool {
 // runProgram runs the real program with t.args, and waits for it.
 func (t *twin) runProgram() proc.Ending {
 	t.journal.Pause()
-	child, err := proc.Start(proc.Spec{Path: t.program, Args: t.args})
+	spec := proc.Spec{Path: t.program, Args: t.args}
+	if t.wrapped {
+		spec.Env = append(os.Environ(), keptVariable+"="+t.commandPrint())
+	}
+	child, err := proc.Start(spec)
 	t.ending = &proc.Ending{Code: 1}
 	if err != nil {
 		*t.ending = t.failed(err)
