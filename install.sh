@@ -56,7 +56,7 @@ if $uninstall; then
 	[ -e "$program" ] || echo "There is no $program."
 	discard "$program" "$bin/.safe-swap-twins"
 	for ledger in "${XDG_DATA_HOME:-${HOME-}/.local/share}"/safe-swap/*.setup; do
-		[ ! -e "$ledger" ] || echo "$(basename "$ledger" .setup) is still set up to use it, and is no longer protected."
+		[ ! -e "$ledger" ] || echo "$(basename "${ledger%.*.setup}") is still set up to use it, and is no longer protected."
 	done
 	echo "Uninstalled. What it kept is still in the store (by default ~/.safe-swap)."
 	exit

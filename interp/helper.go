@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"safeswap/internal/note"
 	"safeswap/internal/proc"
@@ -25,6 +26,7 @@ import (
 //	redirect w|a[l][r] WORD PATH                   keep a redirection's file; l: late, r: refusable
 //	monitor RUN SHELL ARGV0 ARG…                   lead the session of a pty
 //	enter NAME ARGV0 ARG…                          be the shim, for a real shell that was started with this argv
+//	again FILE NAME ARGV0 ARG…                     the same, in the environment that FILE lists
 //	argv PID                                       print the argv of a process as shell words
 func Helper(args []string) {
 	switch {
@@ -39,6 +41,9 @@ func Helper(args []string) {
 		monitor(args[1], args[2], args[3:])
 	case len(args) > 2 && args[0] == "enter":
 		helpEnter(args[1], args[2:])
+	case len(args) > 3 && args[0] == "again":
+		takeEnvironment(args[1])
+		helpEnter(args[2], args[3:])
 	case len(args) == 2 && args[0] == "argv":
 		pid, _ := strconv.Atoi(args[1])
 		for _, word := range proc.ArgvOf(pid) {
@@ -86,15 +91,35 @@ func helpExec(args []string) {
 	l.replaceUs(outer)
 }
 
+// takeEnvironment reads a process substitution, and leaves neither its descriptor nor its process behind.
+func takeEnvironment(path string) {
+	text, err := os.ReadFile(path)
+	if fd, notNumber := strconv.Atoi(baseName(path)); notNumber == nil {
+		_ = syscall.Close(fd)
+	}
+	_, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+	if err != nil || len(text) == 0 {
+		return
+	}
+	os.Clearenv()
+	for variable := range strings.SplitSeq(string(text), "\x00") {
+		name, value, _ := strings.Cut(variable, "=")
+		setenv(name, value)
+	}
+}
+
 func helpEnter(name string, args []string) {
 	settings, asked := run.Load(), strings.TrimPrefix(args[0], "-")
-	if ShellName(asked) != name || route.Find(asked, route.SearchPath()) == "" {
+	if !strings.Contains(baseName(asked), name) || route.Find(asked, route.SearchPath()) == "" {
 		asked = name // the caller chose an argv[0] that leads nowhere
 	}
 	sh, problems := findShell(asked, name, settings.Shell)
 	if sh.path == "" {
 		note.Print(os.Stderr, problems...)
 		os.Exit(127)
+	}
+	if sh.dialect == foreign { // it has read our start-up file, whatever it is called
+		sh.dialect = dialectOf(name)
 	}
 	l := newLaunch(sh, args)
 	l.diverted = true

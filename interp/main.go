@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"safeswap/internal/caller"
+	"safeswap/internal/entry"
 	"safeswap/internal/note"
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
@@ -43,6 +44,9 @@ func (l *launch) begin(settings run.Settings) {
 	if route.IsScript(l.shell.path) {
 		route.Through(l.shell.path)
 	}
+	if l.source == fromArgument {
+		entry.GiveBack(l.original[l.at])
+	}
 	own := os.Getenv(run.OwnVariable) == ownShell
 	_ = os.Unsetenv(run.OwnVariable)
 	if run.Off() || l.inert && !l.interactive {
@@ -65,8 +69,9 @@ func (l *launch) begin(settings run.Settings) {
 		note.Print(os.Stderr, settings.Problems...)
 		l.replaceUs(nil)
 	}
-	caller.Stamp(settings.Store)
-	r := run.New(settings, l.command())
+	command := l.command()
+	caller.Stamp(settings.Store, command)
+	r := run.New(settings, command)
 	ending := l.supervise(r)
 	note.Print(os.Stderr, r.End()...)
 	ending.Reproduce()

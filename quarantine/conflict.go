@@ -20,10 +20,10 @@ type Conflict struct {
 }
 
 // conflicts looks at the pending items before anything is touched.
-func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
+func (r *receipt) conflicts(curator Curator, ahead *forecast) map[subject]Conflict {
 	// What an earlier, unfinished undo put back is no sign of later work.
 	restored, coming := fsx.PathSet{}, fsx.PathSet{}
-	for _, i := range r.items() {
+	for _, i := range slices.DeleteFunc(r.items(), func(i *item) bool { return i.aside || i.purged }) {
 		for _, path := range i.paths() {
 			coming[path] = true
 			restored[path] = restored[path] || i.back || i.writing || i.consumed()
@@ -33,7 +33,7 @@ func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
 	found, seen := map[subject]Conflict{}, map[subject]bool{}
 	for _, i := range slices.Backward(r.pending()) {
 		path := i.target()
-		conflict, is := Conflict{Path: path}, true
+		conflict, is, asItIs := Conflict{Path: path}, true, !later.Covers(path) && !ahead.alters(path)
 		switch {
 		case i.consumed():
 			continue
@@ -41,17 +41,24 @@ func (r *receipt) conflicts(curator Curator) map[subject]Conflict {
 			conflict.Reason = fmt.Sprintf("a step of the kind %q needs a newer safe-swap-sh", i.how)
 		case i.kind().needsEntry && !fsx.Exists(i.source()):
 			conflict.Reason = "its entry is missing from the store"
-		case i.how == howAppend && !later.Covers(path) && !i.intact():
+		case i.how == howAppend && asItIs && !i.intact():
 			conflict.Reason = errTruncated.Error()
-		case i.how == howAppend && !later.Covers(path) && !writable(path):
+		case i.how == howAppend && asItIs && !writable(path):
 			conflict.Reason = "it cannot be written"
-		case i.how == howRename && !later.Covers(path) && !fsx.Exists(path):
+		case i.how == howRename && asItIs && !fsx.Exists(path):
 			conflict.Reason = "it has been moved or removed since"
 		case i.how == howFact && !seen[i.subject()]:
-			conflict, is = factConflict(i, curator, coming.Covers(path))
+			var foreseen bool
+			if conflict, is, foreseen = ahead.conflict(i, path, curator); !foreseen {
+				conflict, is = factConflict(i, curator, coming.Covers(path) || ahead.latest(path, len(ahead.items)) >= 0)
+			}
 		default:
 			is = slices.ContainsFunc(i.paths(), func(path string) (is bool) {
-				if !seen[subject{path: path}] {
+				var foreseen bool
+				if seen[subject{path: path}] {
+					return false
+				}
+				if conflict, is, foreseen = ahead.conflict(i, path, curator); !foreseen {
 					conflict, is = i.pathConflict(path, coming, restored)
 				}
 				return is

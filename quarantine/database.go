@@ -31,7 +31,7 @@ const (
 // files that are exactly as it left them at a clean close, which the lock file
 // records; anything else is thrown away and rebuilt.
 func withDatabase(home string, use func(*badger.DB) error) error {
-	if free, err := fsx.FreeBytes(home); err != nil || free < databaseRoom {
+	if free, _, err := fsx.Space(home); err != nil || free < databaseRoom {
 		return errors.New("no room for the database")
 	}
 	dir := filepath.Join(home, databaseName)

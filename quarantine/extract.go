@@ -14,14 +14,22 @@ import (
 // to it; others appear under their whole path. It replaces nothing, and returns
 // the paths that it made.
 func (h *History) Extract(id, dir string, dryRun bool) ([]string, error) {
+	return h.ExtractSome(id, Selection{}, dir, dryRun)
+}
+
+// ExtractSome is Extract for a selection.
+func (h *History) ExtractSome(id string, selection Selection, dir string, dryRun bool) ([]string, error) {
 	r, err := h.own(id)
 	if err != nil {
 		return nil, err
 	}
 	defer r.close()
 	sum := r.summary()
+	r.narrow(selection)
 	items := slices.DeleteFunc(r.pending(), func(i *item) bool { return !i.kind().needsEntry })
-	if len(items) == 0 {
+	if len(items) == 0 && len(selection.Paths) > 0 {
+		return nil, ErrNothingSelected
+	} else if len(items) == 0 {
 		return nil, fmt.Errorf("receipt %s holds no files: it is %s", id, sum.State)
 	}
 	base := sum.Dir

@@ -63,22 +63,40 @@ func (h *History) Problems() []error { return h.problems }
 
 // Receipts yields the receipts, newest first. The database is locked
 // meanwhile, so the loop's body should be brief.
-func (h *History) Receipts() iter.Seq[Receipt] {
+func (h *History) Receipts() iter.Seq[Receipt] { return h.Touching("") }
+
+// Touching is Receipts for those with a step at or below path, or a kept tree with path in it.
+func (h *History) Touching(path string) iter.Seq[Receipt] {
 	return func(yield func(Receipt) bool) {
 		given, stopped := map[string]bool{}, false
-		err := h.fromIndex(func(r Receipt) bool {
-			given[r.ID], stopped = true, !yield(r)
+		offer := func(r row) bool {
+			if !given[r.ID] && (path == "" || h.touches(r, path)) {
+				given[r.ID], stopped = true, !yield(r.Receipt)
+			}
 			return !stopped
-		})
-		if err == nil || stopped {
+		}
+		if err := h.fromIndex(offer); err == nil || stopped {
 			return
 		}
 		for _, r := range h.fromManifests(h.ids()) {
-			if !given[r.ID] && !yield(r) {
+			if !offer(r) {
 				return
 			}
 		}
 	}
+}
+
+// touches reads the manifests only of a row whose scope allows it.
+func (h *History) touches(candidate row, path string) bool {
+	if !slices.ContainsFunc(candidate.scope, func(top string) bool { return fsx.Within(path, top) || fsx.Within(top, path) }) {
+		return false
+	}
+	r, _ := openReceipt(h.stores, candidate.ID, false) // loading the row has reported any problem
+	if r == nil {
+		return false
+	}
+	defer r.close()
+	return r.touches(path)
 }
 
 func (h *History) ids() []string {
@@ -90,14 +108,14 @@ func (h *History) ids() []string {
 	return slices.Compact(ids)
 }
 
-func (h *History) fromManifests(ids []string) []Receipt {
-	var all []Receipt
+func (h *History) fromManifests(ids []string) []row {
+	var all []row
 	for _, id := range ids {
 		if row, ok := h.load(id); ok && row.State != "" {
-			all = append(all, row.Receipt)
+			all = append(all, row)
 		}
 	}
-	slices.SortFunc(all, func(a, b Receipt) int { return cmp.Or(b.Began.Compare(a.Began), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(all, func(a, b row) int { return cmp.Or(b.Began.Compare(a.Began), cmp.Compare(b.ID, a.ID)) })
 	return all
 }
 
@@ -112,7 +130,7 @@ func (h *History) load(id string) (row, bool) {
 	}
 	defer r.close()
 	sum := r.summary()
-	found := row{Receipt: sum, sizes: map[string]int64{}}
+	found := row{Receipt: sum, sizes: map[string]int64{}, scope: r.scope(), current: true}
 	for _, m := range r.parts {
 		found.sizes[m.part.file.Name()] = m.size
 	}
@@ -125,12 +143,15 @@ func (h *History) Find(prefix string) []Receipt {
 	if !validID(prefix) {
 		return nil
 	}
-	if exact := h.fromManifests([]string{prefix}); len(exact) > 0 {
-		return exact
+	rows := h.fromManifests([]string{prefix})
+	if len(rows) == 0 {
+		rows = h.fromManifests(slices.DeleteFunc(h.ids(), func(id string) bool { return id == prefix || !strings.HasPrefix(id, prefix) }))
 	}
-	return h.fromManifests(slices.DeleteFunc(h.ids(), func(id string) bool {
-		return id == prefix || !strings.HasPrefix(id, prefix)
-	}))
+	var found []Receipt
+	for _, r := range rows {
+		found = append(found, r.Receipt)
+	}
+	return found
 }
 
 func (h *History) own(id string) (*receipt, error) {
@@ -138,8 +159,8 @@ func (h *History) own(id string) (*receipt, error) {
 		return nil, fmt.Errorf("%q is not an id", id)
 	}
 	r, err := openReceipt(h.stores, id, true)
-	if r == nil && err == nil {
-		err = fmt.Errorf("there is no receipt %s", id)
+	if r == nil {
+		return nil, missing(id, err)
 	}
-	return r, err
+	return r, nil
 }

@@ -25,10 +25,15 @@ const (
 	keyHighest = "~"
 )
 
+const rowVersion = 2
+
 // row is a receipt's summary, with the sizes of the manifests that it was made from.
 type row struct {
 	Receipt
 	sizes map[string]int64
+	scope []string
+	// current says that the row has all the fields of this version. One that an earlier version wrote is read anew.
+	current bool
 }
 
 func (r row) key() []byte {
@@ -38,7 +43,10 @@ func (r row) key() []byte {
 func (r row) value() []byte {
 	line := withAmount(record.New("row"), r.Amount).With("id", r.ID).WithTime("time", r.Began).With("dir", r.Dir).
 		With("command", r.Command).With("state", string(r.State)).With("undoes", r.Undoes).WithBool("redo", r.Redo).
-		With("by", r.UndoneBy).With("tool", r.Tool)
+		With("by", r.UndoneBy).With("tool", r.Tool).WithBool("pinned", r.Pinned).WithInt("version", rowVersion)
+	for _, path := range r.scope {
+		line = line.With("scope", path)
+	}
 	for path, size := range r.sizes {
 		line = line.With("manifest", strconv.FormatInt(size, 10)+":"+path)
 	}
@@ -53,8 +61,8 @@ func parseRow(value []byte) (row, error) {
 	r := row{sizes: map[string]int64{}, Receipt: Receipt{
 		ID: line.Get("id"), Began: line.Time("time"), Dir: line.Get("dir"), Command: line.Get("command"),
 		State: State(line.Get("state")), Amount: amountOf(line), Undoes: line.Get("undoes"), Redo: line.Bool("redo"),
-		UndoneBy: line.Get("by"), Tool: line.Get("tool"),
-	}}
+		UndoneBy: line.Get("by"), Tool: line.Get("tool"), Pinned: line.Bool("pinned"),
+	}, scope: line.All("scope"), current: line.Int("version") == rowVersion}
 	for _, field := range line.All("manifest") {
 		size, path, _ := strings.Cut(field, ":")
 		r.sizes[path], _ = strconv.ParseInt(size, 10, 64)
@@ -69,11 +77,11 @@ func (r row) fresh() bool {
 			return false
 		}
 	}
-	return r.State != Running
+	return r.current && r.State != Running
 }
 
 // fromIndex folds new manifests into the database and yields its rows, newest first.
-func (h *History) fromIndex(yield func(Receipt) bool) error {
+func (h *History) fromIndex(yield func(row) bool) error {
 	if h.home == "" || !fsx.Exists(h.stores[0].trash()) {
 		return errors.New("no home store")
 	}
@@ -95,7 +103,7 @@ func (h *History) fromIndex(yield func(Receipt) bool) error {
 					}
 					w.set(key, r.value())
 				}
-				return r.State == "" || yield(r.Receipt), nil
+				return r.State == "" || yield(r), nil
 			})
 		})
 	})

@@ -31,6 +31,7 @@ type manifest struct {
 	leftAt  time.Time
 	undoers []string
 	purged  bool
+	pinned  bool
 }
 
 // step is one "step" line with all that later lines say about it.
@@ -43,17 +44,21 @@ type step struct {
 	from     string // of a rename
 	settled  bool
 	done     record.Record
+	gone     Amount  // what a purge of some of its paths has taken
 	items    []*item // sorted; none once dropped
 	writing  bool    // an undo has begun to write into the file
 	tried    bool    // an undo began after this step
+	split    bool    // its items have been divided, and the manifest does not say so yet
 }
 
 // item is the unit of undo: a whole step, or one subtree of a step whose tree
 // was only partly lost.
 type item struct {
 	*step
-	sub  string
-	back bool
+	sub    string
+	back   bool // it has left the store
+	purged bool // and not by an undo
+	aside  bool // the present call is not about it
 }
 
 // subject is what an item brings back: a path, or a named fact about one.
@@ -156,6 +161,8 @@ func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
 		}
 	case "purge":
 		m.purged = true
+	case "pin", "unpin":
+		m.pinned = r.Kind == "pin"
 	default:
 		if s := steps[r.Int("n")]; s != nil {
 			return s.apply(r)
@@ -185,8 +192,9 @@ func (s *step) apply(r record.Record) error {
 		if at, found := slices.BinarySearchFunc(s.items, r.Get("only"), func(i *item, sub string) int {
 			return strings.Compare(i.sub, sub)
 		}); found {
-			s.items[at].back = true
+			s.items[at].back, s.items[at].purged = true, r.Bool("purged")
 		}
+		s.gone.add(amountOf(r))
 	}
 	return nil
 }

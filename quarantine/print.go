@@ -23,8 +23,10 @@ const bigTree = "big-tree"
 // printOf describes what is at path, so that a change shows. It is empty if
 // nothing is there. It leaves out inodes and change times, which differ after
 // a later receipt has been undone.
-func printOf(path string) string {
-	info, err := fsx.Lstat(path)
+func printOf(path string) string { return (*forecast)(nil).print(path) }
+
+func (f *forecast) print(path string) string {
+	info, err := f.lstat(path)
 	if err != nil {
 		return ""
 	}
@@ -32,7 +34,7 @@ func printOf(path string) string {
 		return filePrint(info)
 	}
 	sum, left := fnv.New64a(), printLimit
-	if !describe(sum, path, &left) {
+	if !f.describe(sum, path, &left) {
 		return fmt.Sprintf("%s:%d", bigTree, info.Inode)
 	}
 	return fmt.Sprintf("%x", sum.Sum64())
@@ -42,26 +44,27 @@ func filePrint(info fsx.Info) string {
 	return fmt.Sprintf("%o:%d:%d", info.Perm(), info.Size, info.Modified.UnixNano())
 }
 
-func describe(sum io.Writer, path string, left *int) bool {
-	info, _ := fsx.Lstat(path)
+func (f *forecast) describe(sum io.Writer, path string, left *int) bool {
+	info, _ := f.lstat(path)
 	detail := ""
 	switch {
 	case info.IsRegular():
 		detail = filePrint(info)
 	case info.IsLink():
-		detail, _ = os.Readlink(path)
+		link, _ := f.source(path)
+		detail, _ = os.Readlink(link)
 	}
 	_, _ = fmt.Fprintf(sum, "%q %o %q(", filepath.Base(path), info.Mode, detail)
 	defer io.WriteString(sum, ")") //nolint:errcheck // a hash does not fail
 	if !info.IsDir() {
 		return true
 	}
-	names := someNames(path, *left+1)
+	names := f.names(path, *left+1)
 	if *left -= len(names); *left < 0 {
 		return false
 	}
 	slices.Sort(names)
-	return !slices.ContainsFunc(names, func(name string) bool { return !describe(sum, filepath.Join(path, name), left) })
+	return !slices.ContainsFunc(names, func(name string) bool { return !f.describe(sum, filepath.Join(path, name), left) })
 }
 
 func someNames(dir string, most int) []string {
@@ -76,12 +79,22 @@ func someNames(dir string, most int) []string {
 
 // changedSince reports whether something other than what the run left is at
 // path. An empty place is never in the way.
-func (m *manifest) changedSince(path string) bool {
-	now := printOf(path)
-	if now != "" && now != m.left[subject{path: path}] {
-		return true
+func (m *manifest) changedSince(path string) bool { return m.changedBy(nil, path) }
+
+func (m *manifest) changedBy(f *forecast, path string) bool {
+	now := f.print(path)
+	if now == "" {
+		return false
 	}
-	return strings.HasPrefix(now, bigTree) && writtenAfter(path, m.leftAt)
+	// A piece of a kept tree has no print of its own.
+	if _, printed := m.left[subject{path: path}]; !printed {
+		for dir := range fsx.Upward(filepath.Dir(path)) {
+			if m.left[subject{path: dir}] != "" {
+				return m.changedBy(f, dir)
+			}
+		}
+	}
+	return now != m.left[subject{path: path}] || strings.HasPrefix(now, bigTree) && !f.alters(path) && writtenAfter(path, m.leftAt)
 }
 
 func writtenAfter(path string, when time.Time) bool {

@@ -35,6 +35,7 @@ type Receipt struct {
 	Undoes   string // the receipt that this run undid, if it was an undo
 	Redo     bool   // it undid an undo, so it destroyed like the first run
 	UndoneBy string
+	Pinned   bool // nothing deletes it
 }
 
 // Undoable reports whether the receipt holds anything to bring back.
@@ -142,7 +143,7 @@ func (r *receipt) items() []*item {
 
 // pending returns the items that an undo would bring back, oldest first.
 func (r *receipt) pending() []*item {
-	return slices.DeleteFunc(r.items(), func(i *item) bool { return i.back || i.manifest.purged })
+	return slices.DeleteFunc(r.items(), func(i *item) bool { return i.back || i.aside || i.manifest.purged })
 }
 
 // summary has no state for a receipt with nothing to tell.
@@ -158,12 +159,17 @@ func (r *receipt) summary() Receipt {
 	var held, skipped, interrupted, purged bool
 	for _, m := range r.parts {
 		skipped, purged = skipped || len(m.skipped) > 0, purged || m.purged
+		sum.Pinned = sum.Pinned || m.pinned
 		if len(m.undoers) > 0 {
 			sum.UndoneBy = m.undoers[len(m.undoers)-1]
 		}
 		for _, s := range m.steps {
 			if len(s.items) > 0 {
 				sum.add(amountOf(s.done))
+				if slices.ContainsFunc(s.items, func(i *item) bool { return !i.back }) {
+					sum.Files, sum.Bytes = max(sum.Files-s.gone.Files, 0), max(sum.Bytes-s.gone.Bytes, 0)
+				}
+				purged = purged || slices.ContainsFunc(s.items, func(i *item) bool { return i.purged })
 				held, interrupted = true, interrupted || s.done.Bool("interrupted")
 			}
 		}

@@ -52,11 +52,18 @@ func (u *undoer) fill(i *item, wasEmpty bool) error {
 		if made, err := u.journal.KeepAbsence(fsx.FirstAbsent(path)); err == nil {
 			defer made.Settle() //nolint:errcheck // the next reader settles it again
 		}
+		// Directories of a kept tree come back as they were, also for one file in them.
+		for _, sub := range slices.Backward(i.ancestors()) {
+			dir, kept := filepath.Join(i.path, sub), filepath.Join(i.entry(), sub)
+			if was, err := fsx.Lstat(kept); err == nil && os.MkdirAll(filepath.Dir(dir), 0o777) == nil && os.Mkdir(dir, 0o700) == nil {
+				defer fsx.CopyAttributes(kept, dir, was) //nolint:errcheck // it then stays private
+			}
+		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
 	}
-	err := crossing(fsx.Move(i.source(), path))
+	err := crossing(i.unlocked(func() error { return fsx.Move(i.source(), path) }))
 	if errors.Is(err, errCrossing) {
 		return u.copyTo(i.source(), path)
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"safeswap/internal/fsx"
@@ -36,44 +38,102 @@ type UndoResult struct {
 	Altered []string
 }
 
+// Selection narrows an undo. The zero Selection takes everything.
+type Selection struct {
+	// Paths, if any, are all that is brought back. One may lie inside a kept tree.
+	Paths []string
+	// Local leaves distant facts in their receipts.
+	Local bool
+}
+
+// ErrNothingSelected says that the receipts hold nothing that was asked for.
+var ErrNothingSelected = errors.New("nothing there is selected")
+
 // Undo goes through the steps of a receipt in reverse. If it fails or is
 // killed on the way, nothing is lost and another Undo carries on.
 func (h *History) Undo(id string, options UndoOptions) (UndoResult, error) {
-	r, err := h.own(id)
-	if err != nil {
-		return UndoResult{}, err
-	}
-	u := &undoer{receipt: r, curator: options.Curator, restored: fsx.PathSet{}, times: map[string]time.Time{}}
-	items, err := u.choose(options)
-	if err == nil && options.DryRun {
-		for _, i := range slices.Backward(items) {
-			switch i.how {
-			case howFact:
-				u.reportFact(i)
-			case howRename, howModes:
-				u.noteRestored(cmp.Or(i.from, i.path))
-			default:
-				u.report(i, fsx.Exists(i.target()))
-			}
+	return h.Rewind([]string{id}, Selection{}, options)
+}
+
+// Rewind undoes receipts, given newest first, as one: it checks them all before
+// it touches anything, and leaves one receipt of its own.
+func (h *History) Rewind(ids []string, selection Selection, options UndoOptions) (UndoResult, error) {
+	u := &undoer{curator: options.Curator, restored: fsx.PathSet{}, times: map[string]time.Time{}}
+	var receipts []*receipt
+	release := sync.OnceFunc(func() {
+		for _, r := range receipts {
+			r.close()
+		}
+	})
+	defer release()
+	for _, id := range ids {
+		r, err := h.own(id)
+		if err != nil {
+			return UndoResult{}, err
+		}
+		if receipts = append(receipts, r); len(r.pending()) == 0 {
+			return UndoResult{}, fmt.Errorf("receipt %s holds nothing to bring back: it is %s", id, r.summary().State)
 		}
 	}
+	chosen, err := u.plan(receipts, selection, options)
 	if err != nil || options.DryRun {
-		r.close()
+		for _, items := range chosen {
+			u.rehearse(items)
+		}
 		return u.finished(), err
 	}
 
-	sum := r.summary()
+	sum := receipts[0].summary()
 	u.result.Receipt = NewID(h.home)
-	u.journal = Begin(h.home, Run{ID: u.result.Receipt, Began: time.Now(), Dir: sum.Dir, Command: "--undo " + id})
-	u.journal.extra = record.Record{}.With("undoes", id).WithBool("redo", sum.Undoes != "" && !sum.Redo).Fields
-	err = u.run(items)
+	command := "--undo " + strings.Join(ids[:min(len(ids), 100)], " ")
+	u.journal = Begin(h.home, Run{ID: u.result.Receipt, Began: time.Now(), Dir: sum.Dir, Command: command})
+	u.journal.extra = record.Record{}.With("undoes", sum.ID).WithBool("redo", len(ids) == 1 && sum.Undoes != "" && !sum.Redo).Fields
+	for n := 0; n < len(receipts) && err == nil; n++ {
+		if u.receipt = receipts[n]; len(chosen[n]) > 0 {
+			err = u.run(chosen[n])
+		}
+	}
 	u.journal.Close()
-	r.close()
+	release()
 	// Without a seal, redo asks for force. That is no reason to call the undo failed.
 	if own, _ := Seal(h.home, u.result.Receipt, u.journal.stores, u.curator); !own.Undoable() {
 		u.result.Receipt = ""
 	}
 	return u.finished(), err
+}
+
+// plan returns the items to bring back from each receipt, oldest first.
+func (u *undoer) plan(receipts []*receipt, selection Selection, options UndoOptions) (chosen [][]*item, err error) {
+	var ahead forecast
+	selected, unhindered := false, false
+	for _, r := range receipts {
+		r.narrow(selection)
+		selected = selected || len(r.pending()) > 0
+		items := u.choose(r, &ahead, options)
+		chosen, unhindered = append(chosen, items), unhindered || len(items) > 0
+		ahead.add(items)
+	}
+	slices.SortFunc(u.result.Conflicts, func(a, b Conflict) int { return cmp.Or(cmp.Compare(b.Fact, a.Fact), cmp.Compare(a.Path, b.Path)) })
+	switch u.result.Conflicts = slices.Compact(u.result.Conflicts); {
+	case !selected:
+		return nil, ErrNothingSelected
+	case len(u.result.Conflicts) > 0 && (!options.SkipConflicts || !unhindered):
+		return nil, ErrConflict
+	}
+	return chosen, nil
+}
+
+func (u *undoer) rehearse(items []*item) {
+	for _, i := range slices.Backward(items) {
+		switch i.how {
+		case howFact:
+			u.reportFact(i)
+		case howRename, howModes:
+			u.noteRestored(cmp.Or(i.from, i.path))
+		default:
+			u.report(i, fsx.Exists(i.target()))
+		}
+	}
 }
 
 type undoer struct {
@@ -87,14 +147,9 @@ type undoer struct {
 	times    map[string]time.Time // directories to give their old times
 }
 
-// choose returns the items to bring back, oldest first.
-func (u *undoer) choose(options UndoOptions) ([]*item, error) {
-	items := u.receipt.pending()
-	if len(items) == 0 {
-		sum := u.receipt.summary()
-		return nil, fmt.Errorf("receipt %s holds nothing to bring back: it is %s", sum.ID, sum.State)
-	}
-	conflicts, skipped := u.receipt.conflicts(u.curator), fsx.PathSet{}
+// choose returns the items of r that have no conflict, and adds the others' to the result.
+func (u *undoer) choose(r *receipt, ahead *forecast, options UndoOptions) []*item {
+	items, conflicts, skipped := r.pending(), r.conflicts(u.curator, ahead), fsx.PathSet{}
 	maps.DeleteFunc(conflicts, func(_ subject, c Conflict) bool { return c.Forceable && options.Force })
 	for _, i := range items {
 		if _, conflicting := conflicts[i.subject()]; conflicting {
@@ -109,20 +164,17 @@ func (u *undoer) choose(options UndoOptions) ([]*item, error) {
 			skipped[i.path], skipped[i.from] = true, true
 		}
 	}
-	u.result.Conflicts = slices.SortedFunc(maps.Values(conflicts), func(a, b Conflict) int {
-		return cmp.Or(cmp.Compare(b.Fact, a.Fact), cmp.Compare(a.Path, b.Path))
-	})
-	items = slices.DeleteFunc(items, func(i *item) bool {
+	u.result.Conflicts = slices.AppendSeq(u.result.Conflicts, maps.Values(conflicts))
+	return slices.DeleteFunc(items, func(i *item) bool {
 		_, conflicting := conflicts[i.subject()]
 		return conflicting || skipped.Covers(i.target())
 	})
-	if len(conflicts) > 0 && (!options.SkipConflicts || len(items) == 0) {
-		return nil, ErrConflict
-	}
-	return items, nil
 }
 
 func (u *undoer) run(items []*item) error {
+	if err := u.receipt.recordSplits(); err != nil {
+		return err
+	}
 	for _, m := range u.receipt.parts {
 		// On a full disk the renames still work, and matter more than the lines.
 		_ = m.part.append(record.New("undo").With("by", u.result.Receipt).WithTime("time", time.Now()))
@@ -144,7 +196,7 @@ func (u *undoer) run(items []*item) error {
 				return fmt.Errorf("%q: %w", i.target(), err)
 			}
 		}
-		if i.manifest.part.append(record.New("back").WithInt("n", i.n).With("only", i.sub)) == nil {
+		if i.manifest.part.append(i.backLine()) == nil {
 			_ = fsx.Erase(i.source()) // what was copied back only takes up space
 		}
 	}

@@ -104,6 +104,7 @@ func TestTheHookWarnsOnceOfCallsThatNeverArrive(t *testing.T) {
 				if said += hook(w, "claude", "PreToolUse", "Bash", `{"command":"ls"}`).Stdout; arrive {
 					w.Shim("-c", "ls")
 				}
+				w.Sh(`CLAUDECODE= "$SHIM" -c 'echo another agent'`)
 			}
 			if arrive && said != "" || !arrive && (strings.Count(said, "\n") != 1 || !strings.HasPrefix(said, `{"systemMessage":"[safe-swap] NOT protected`)) {
 				t.Fatal(said)

@@ -108,13 +108,16 @@ func TestSetupKeepsZshLinksAndModes(t *testing.T) {
 
 func TestDoctorNamesEachFailureWithItsFix(t *testing.T) {
 	for breakage, want := range map[string][]string{
-		"rm ~/.local/share/safe-swap/bin/bash":                                         {"Claude Code", "did not run", "--setup claude"},
-		"echo 'unset BASH_ENV' >~/.profile":                                            {"Codex", "NOT kept", "profile"},
-		"rm ~/.codex/hooks.json":                                                       {"hook is missing", "--setup codex"},
-		"echo { >~/.claude/settings.json":                                              {"cannot use", "correct that file"},
-		`printf '[rules]\nrm = false\n' >"$SAFE_SWAP_CONFIG"`:                          {"NOT kept", "rules.rm"},
-		`echo 'strikt = true' >"$SAFE_SWAP_CONFIG"`:                                    {"config.toml:1", "unknown key"},
-		`printf '#!/bin/sh\necho git version 2.20.1' >"$BIN/git"; chmod +x "$BIN/git"`: {"too old", "2.30"},
+		"rm ~/.local/share/safe-swap/bin/bash":                                                     {"Claude Code", "did not run", "--setup claude"},
+		"echo 'unset BASH_ENV' >~/.profile":                                                        {"Codex", "NOT kept", "profile"},
+		`mkdir .claude; echo '{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}' >.claude/settings.json`: {"in this directory", "wins"},
+		`sed -i '1s/{/{"disableAllHooks": true,/' ~/.claude/settings.json`:                         {"hooks are off", "disableAllHooks"},
+		`sed -i 's/"env": {/&"SAFE_SWAP": "off",/' ~/.claude/settings.json`:                        {"SAFE_SWAP to off"},
+		"rm ~/.codex/hooks.json":                                                                   {"hook is missing", "--setup codex"},
+		"echo { >~/.claude/settings.json":                                                          {"cannot use", "correct that file"},
+		`printf '[rules]\nrm = false\n' >"$SAFE_SWAP_CONFIG"`:                                      {"NOT kept", "rules.rm"},
+		`echo 'strikt = true' >"$SAFE_SWAP_CONFIG"`:                                                {"config.toml:1", "unknown key"},
+		`printf '#!/bin/sh\necho git version 2.20.1' >"$BIN/git"; chmod +x "$BIN/git"`:             {"too old", "2.30"},
 	} {
 		t.Run(want[0], func(t *testing.T) {
 			w := setupWorld(t)
@@ -140,4 +143,18 @@ func TestDoctorSaysWhoCameThroughAndWhereRemovalGoes(t *testing.T) {
 	}
 	w.Confine(w.Project, w.Root+"/tmp")
 	Contains(t, w.Shim("--doctor").Stdout, "a rename into ~/project/.safe-swap-", "beside the data")
+}
+
+func TestRemoveTakesOnlyWhatThatSetupAdded(t *testing.T) {
+	w := setupWorld(t)
+	write(w, "~/work/settings.json", `{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}`)
+	write(w, "~/.claude/settings.json", `{"env": {"CLAUDE_CODE_SHELL": "/usr/bin/bash", "API_TOKEN": "hunter2"}}`)
+	shown := w.Sh(`"$SHIM" --setup claude; CLAUDE_CONFIG_DIR=~/work "$SHIM" --setup claude
+		sed -i 's/"hooks": \[/&{"type": "prompt", "prompt": "mine"},/' ~/.claude/settings.json
+		"$SHIM" --setup claude | grep already
+		"$SHIM" --setup claude --remove; CLAUDE_CONFIG_DIR=~/work "$SHIM" --setup claude --remove`)
+	left := w.Sh("cat ~/.claude/settings.json ~/work/settings.json")
+	if Contains(t, left, `"mine"`, `"/usr/bin/bash"`, `"/bin/bash"`); strings.Contains(left, "safe-swap") || strings.Contains(shown, "hunter2") {
+		t.Fatal(shown, left)
+	}
 }

@@ -68,6 +68,8 @@ func TestAHandedOverShellIsTheSameShell(t *testing.T) {
 		"syntax":      {"/bin/bash", "-c", "echo a; fi"},
 		"script":      {"/bin/bash", "script", "x"},
 		"nested":      {"/bin/bash", "-c", `/bin/bash -c "$1"; sh -c 'echo $0'`, "n", show},
+		"own file":    {"/bin/bash", "-c", `echo once; eval ". $BASH_ENV"; echo $mine $BASH_ENV`},
+		"bytes":       {"/bin/bash", "-c", `printf '[%q]' "$@"; env | grep -c __ss; ls /dev/fd/`, "n", "caf\xe9", "b"},
 		"on PATH":     {"bash", "-c", show},
 		"zsh":         {"/bin/zsh", "-e", "-c", "echo $ZDOTDIR; " + show, "name", "a b"},
 	} {
@@ -75,7 +77,7 @@ func TestAHandedOverShellIsTheSameShell(t *testing.T) {
 			w := project(t)
 			Need(t, "zsh")
 			w.Sh(`mkdir ~/z; echo 'mine=$((${mine-0} + 1)); own() { echo function; }' | tee ~/rc >~/z/.zshenv
-				echo 'from_profile=yes' >~/.profile; echo ` + route.Quote(show) + ` >script`)
+				echo '[ "$ONCE" ] || from_profile=yes; export ONCE=1' >~/.profile; echo ` + route.Quote(show) + ` >script`)
 			w.Env["ZDOTDIR"], w.Env["SHLVL"], w.Stdin = w.Home+"/z", "2", "input\n"
 			if name != "trace" {
 				w.Env["BASH_ENV"] = "$HOME/rc"
@@ -176,4 +178,15 @@ func TestAWrapperBeforeRmHasItsSayAndNothingIsKeptTwice(t *testing.T) {
 			w.Expect(before, FileTimes)
 		})
 	}
+}
+
+func TestTheRoutesOutliveLaunchersAndScripts(t *testing.T) {
+	w := project(t)
+	zsh := Need(t, "zsh")
+	w.Sh(`echo '. "$BASH_ENV"; echo once; chmod u+w "$BASH_ENV"; : >"$BASH_ENV"' >script`)
+	if r := agent(w, "/bin/bash", "-c", ". ./script"); r.Stdout != "once\n" {
+		t.Fatalf("%+v", r)
+	}
+	w.Undo(w.ID(agent(w, "/bin/bash", "-c", "/bin/rm -r out")))
+	w.Undo(w.ID(w.Shim("--wrap", zsh, "-c", `perl -e 'system "`+zsh+`", "-lc", "/bin/rm -r out"'`)))
 }

@@ -38,6 +38,10 @@ type Agent struct {
 
 	hookFile   string // in the agent's directory; none if the hook is a plugin
 	hookEvents []string
+	hookSwitch string // "FILE KEY=VALUE" switches all hooks off
+
+	// overrides are a project's files whose key wins over the user's.
+	overrides []string
 }
 
 // site is an agent's place on this machine.
@@ -86,6 +90,8 @@ type Route struct {
 	Variables []entry.Variable
 	// Hooked says that its own file tools are covered too.
 	Hooked bool
+	// HooksOff is the setting that keeps the hook from running, if there is one.
+	HooksOff string
 }
 
 // ErrNotSetUp says that an agent's config does not lead to the shim.
@@ -101,16 +107,45 @@ func (a Agent) Route(home, command string) (Route, error) {
 	if !entry.IsOurs(s.get(a.key)) {
 		return Route{}, ErrNotSetUp
 	}
-	r := Route{Config: a.config(s.dir), Args: a.start(s, command), Hooked: s.hooked(files)}
+	r := Route{Config: a.config(s.dir), Args: a.start(s, command), Hooked: s.hooked(files), HooksOff: s.hooksOff(files)}
 	for _, name := range entry.Names() {
 		if value := s.get(name); value != "" {
 			r.Variables = append(r.Variables, entry.Variable{Name: name, Value: value})
 		}
 	}
-	if a.hindrance != nil {
-		err = a.hindrance(s)
+	return r, s.hindered()
+}
+
+func (s site) hindered() error {
+	if strings.EqualFold(s.get("SAFE_SWAP"), "off") {
+		return errors.New("its config sets SAFE_SWAP to off: take that out")
 	}
-	return r, err
+	if s.hindrance != nil {
+		return s.hindrance(s)
+	}
+	return nil
+}
+
+// Override returns a file of the project at dir that takes the agent off its route, or "".
+func (a Agent) Override(home, dir string) string {
+	if a.Name == "gemini" {
+		return nearerEnv(home, dir)
+	}
+	for above := range fsx.Upward(dir) {
+		for _, name := range a.overrides {
+			path := filepath.Join(above, name)
+			if document, err := (&draft{}).document(path); err == nil && above != home {
+				s := site{Agent: a, document: document}
+				if value := s.get(a.key); value != "" && !entry.IsOurs(value) || strings.EqualFold(s.get("SAFE_SWAP"), "off") {
+					return path
+				}
+			}
+		}
+		if above == fsx.ProjectOf(dir) {
+			break
+		}
+	}
+	return ""
 }
 
 // Present reports whether the agent seems to be in use here.

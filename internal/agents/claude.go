@@ -16,7 +16,8 @@ func claude() Agent {
 		Name: "claude", Title: "Claude Code",
 		shellTool: "Bash", fileTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
 		config: named("settings.json"), table: []string{"env"}, key: variable,
-		hookFile: "settings.json", hookEvents: []string{"PreToolUse", "PostToolUse"},
+		hookFile: "settings.json", hookEvents: []string{"PreToolUse", "PostToolUse"}, hookSwitch: "settings.json disableAllHooks=true",
+		overrides: []string{".claude/settings.local.json", ".claude/settings.json"},
 		settings: func(s site) []entry.Variable {
 			wish := cmp.Or(s.before(variable), os.Getenv(variable), os.Getenv("SHELL"))
 			return append(entry.Exactly(wish), entry.Variable{Name: variable, Value: s.entry.Shell(wish, LoginShell())})

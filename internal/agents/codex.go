@@ -20,7 +20,8 @@ func codex() Agent {
 		Afterwards: "Codex skips a new hook until you trust it: type /hooks there. Shell commands are covered without that.",
 		shellTool:  "Bash", fileTools: []string{"apply_patch"},
 		config: named("config.toml"), table: []string{policy, "set"}, key: "BASH_ENV",
-		hookFile: "hooks.json", hookEvents: []string{"PreToolUse", "PostToolUse"},
+		hookFile: "hooks.json", hookEvents: []string{"PreToolUse", "PostToolUse"}, hookSwitch: "config.toml features.hooks=false",
+		overrides: []string{".codex/config.toml"},
 		settings: func(s site) []entry.Variable {
 			own := func(name string) string { return cmp.Or(s.before(name), os.Getenv(name)) }
 			// In the sandbox bash reads BASH_ENV only above level 0.
@@ -32,8 +33,15 @@ func codex() Agent {
 		},
 		hindrance: func(s site) error {
 			variable := map[bool]string{false: "BASH_ENV", true: "ZDOTDIR"}[filepath.Base(codexShell()) == "zsh"]
-			if only, _ := s.document.Get(policy, "include_only"); len(only) > len("[]") && !strings.Contains(only, variable) {
-				return fmt.Errorf(`%s.include_only drops %s: add it there, with "SHLVL" and "SAFE_SWAP*"`, policy, variable)
+			only, _ := s.document.Get(policy, "include_only")
+			patterns := strings.Fields(strings.ToUpper(strings.Trim(only, "[]")))
+			for _, name := range []string{variable, "SHLVL"} {
+				if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool {
+					matches, _ := filepath.Match(pattern, name)
+					return matches
+				}) {
+					return fmt.Errorf(`%s.include_only drops %s: add it there, and "SAFE_SWAP*"`, policy, name)
+				}
 			}
 			return CodexShellProblem()
 		},

@@ -20,7 +20,7 @@ func gemini() Agent {
 			"The hook then warns. There, start it with: safe-swap-sh --wrap gemini",
 		shellTool: "run_shell_command", fileTools: []string{"write_file", "replace"},
 		config: named(".env"), key: "BASH_ENV",
-		hookFile: "settings.json", hookEvents: []string{"BeforeTool", "AfterTool"},
+		hookFile: "settings.json", hookEvents: []string{"BeforeTool", "AfterTool"}, hookSwitch: "settings.json hooksConfig.enabled=false",
 		settings:  func(s site) []entry.Variable { return s.entry.BashRoute(s.before("BASH_ENV")) },
 		hindrance: geminiHindrance,
 		start: func(_ site, command string) []string {
@@ -41,8 +41,8 @@ func geminiHindrance(s site) error {
 	return nil
 }
 
-// NearerEnv returns the .env file that Gemini CLI would read in dir in place of its own, or "".
-func NearerEnv(home, dir string) string {
+// nearerEnv returns the .env file that Gemini CLI would read in dir in place of its own, or "".
+func nearerEnv(home, dir string) string {
 	files := &draft{}
 	s, _ := gemini().visit(home, files)
 	names := []string{".gemini/.env", ".env"}

@@ -37,7 +37,7 @@ func (a Agent) Hook(settings run.Settings, in io.Reader, out io.Writer) error {
 	case run.Off():
 	case len(paths) > 0:
 		a.keep(settings, e, paths)
-	case e.Tool == a.shellTool && !e.after() && a.bypassing(settings.Store, e.Session):
+	case e.Tool == a.shellTool && !e.after() && a.bypassing(settings.Store, e):
 		return json.NewEncoder(out).Encode(map[string]string{"systemMessage": fmt.Sprintf(
 			"%sNOT protected: %s's last shell commands did not come through safe-swap-sh, unless you denied them. "+
 				"Find out why with: %s --doctor", note.Prefix, a.Title, run.Program())})
@@ -71,7 +71,7 @@ func (a Agent) keep(settings run.Settings, e event, paths []string) {
 }
 
 // bypassing counts a shell call, and reports once a session that those before it never arrived.
-func (a Agent) bypassing(store, session string) (warn bool) {
+func (a Agent) bypassing(store string, e event) (warn bool) {
 	const (
 		enough = 2 // one may have been denied
 		// Calls that the model made together are all announced before the first runs.
@@ -80,16 +80,18 @@ func (a Agent) bypassing(store, session string) (warn bool) {
 	)
 	caller.Watch(store)
 	seen := caller.LastSeen(store, a.Name)
-	if unsigned := caller.LastSeen(store, caller.Unknown); unsigned.After(seen) {
-		seen = unsigned
-	}
-	remember(a.Name+session, func(last record.Record) record.Record {
+	remember(a.Name+e.Session, func(last record.Record) record.Record {
+		// A version that does not sign its commands is known by the command itself.
+		if unsigned := caller.LastSeen(store, caller.Unknown); unsigned.After(seen) && caller.LastUnsigned(store) == last.Get("command") {
+			seen = unsigned
+		}
 		first, calls := last.Time("first"), last.Int("calls")
 		if calls == 0 || seen.After(first) {
 			first, calls = time.Now(), 0
 		}
 		warn = calls >= enough && !last.Bool("warned") && (time.Since(first) > together || time.Since(seen) > lately)
-		return record.New("session").WithTime("first", first).WithInt("calls", calls+1).WithBool("warned", warn || last.Bool("warned"))
+		return record.New("session").WithTime("first", first).WithInt("calls", calls+1).WithBool("warned", warn || last.Bool("warned")).
+			With("command", caller.Print(e.Input.Command))
 	})
 	return warn
 }

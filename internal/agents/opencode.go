@@ -14,12 +14,21 @@ func opencode() Agent {
 		Name: "opencode", Title: "OpenCode",
 		shellTool: "bash", fileTools: []string{"write", "edit", "multiedit", "patch", "apply_patch"},
 		config: func(dir string) string {
-			if later := filepath.Join(dir, "opencode.jsonc"); fsx.Exists(later) { // it is read last, and wins
+			first, later := filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc") // which is read last, and wins
+			for _, path := range []string{later, first} {
+				if document, err := (&draft{}).document(path); err != nil {
+					return path
+				} else if _, set := document.Get("shell"); set {
+					return path
+				}
+			}
+			if fsx.Exists(later) {
 				return later
 			}
-			return filepath.Join(dir, "opencode.json")
+			return first
 		},
-		key: "shell",
+		overrides: []string{"opencode.jsonc", "opencode.json", ".opencode/opencode.jsonc", ".opencode/opencode.json"},
+		key:       "shell",
 		settings: func(s site) []entry.Variable {
 			return []entry.Variable{{Name: "shell", Value: s.entry.Shell(cmp.Or(s.before("shell"), os.Getenv("SHELL")), LoginShell())}}
 		},

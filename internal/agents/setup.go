@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -8,11 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"safeswap/internal/caller"
 	"safeswap/internal/confedit"
 	"safeswap/internal/entry"
-	"safeswap/internal/fsx"
 	"safeswap/internal/record"
 	"safeswap/internal/route"
 )
@@ -34,7 +36,7 @@ func (a Agent) Setup(home string, remove bool) ([]Change, error) {
 	files := &draft{}
 	// The ledger says what each setting was before, and which files we made.
 	// It is written first, so that no interruption forgets a value.
-	ledgerPath := filepath.Join(filepath.Dir(entry.LastingAt(home).Path), a.Name+".setup")
+	ledgerPath := filepath.Join(filepath.Dir(entry.LastingAt(home).Path), a.Name+"."+caller.Print(caller.ConfigDir(home, a.Name))+".setup")
 	stored, err := files.file(ledgerPath)
 	if err != nil {
 		return nil, err
@@ -93,10 +95,8 @@ func (s site) configure(ledger []record.Record) ([]record.Record, error) {
 			return nil, unreadable(s.config(s.dir), err)
 		}
 	}
-	if s.hindrance != nil {
-		if err := s.hindrance(s); err != nil {
-			return nil, fmt.Errorf("%s would not be protected: %w", s.Title, err)
-		}
+	if err := s.hindered(); err != nil {
+		return nil, fmt.Errorf("%s would not be protected: %w", s.Title, err)
 	}
 	return ledger, nil
 }
@@ -132,6 +132,9 @@ func (s site) install(files *draft, remove bool) error {
 		return text
 	}
 	err := files.own(filepath.Join(s.dir, skillFile), content(skill))
+	if c, _ := files.file(filepath.Join(s.dir, skillFile)); err == nil && c.Before != nil && !bytes.Equal(c.Before, skill) {
+		c.Ours = false // the user may have edited it
+	}
 	if s.hookFile == "" {
 		text := strings.Replace(plugin, `"safe-swap-sh"`, jsonString(route.Self()), 1)
 		return errors.Join(err, files.own(filepath.Join(s.dir, pluginFile), content([]byte(text))))
@@ -147,25 +150,40 @@ func (s site) install(files *draft, remove bool) error {
 		if i == 0 || s.Name == "codex" { // whose shell tool takes patches too
 			tools = append(slices.Clone(tools), s.shellTool)
 		}
-		wanted := fmt.Sprintf(`{"matcher":%s,"hooks":[{"type":"command","command":%s}]}`,
-			jsonString("^("+strings.Join(tools, "|")+")$"), jsonString(route.Quote(route.Self())+s.hookCall()))
-		missing := !remove
-		for at, element := range slices.Backward(hooks.Elements("hooks", name)) {
-			if element == wanted && missing {
-				missing = false
-			} else if strings.Contains(element, s.hookCall()+`"`) && strings.Count(element, `"command":`) == 1 {
-				err = errors.Join(err, hooks.Remove(at, "hooks", name))
-			}
-		}
-		if missing {
-			err = errors.Join(err, hooks.Append(wanted, "hooks", name))
-		}
-		if err != nil {
+		if err := s.placeHook(hooks, name, "^("+strings.Join(tools, "|")+")$", remove); err != nil {
 			return unreadable(path, err)
 		}
 	}
 	return nil
 }
+
+// placeHook leaves exactly one hook of ours for the event, or none. The user's may share its group.
+func (s site) placeHook(hooks *confedit.JSON, event, matcher string, remove bool) (err error) {
+	missing := !remove
+	for group := len(hooks.Elements("hooks", event)) - 1; group >= 0; group-- {
+		key := []string{"hooks", event, strconv.Itoa(group)}
+		matches, _ := hooks.Get(append(key, "matcher")...)
+		key = append(key, "hooks")
+		for at := len(hooks.Elements(key...)) - 1; at >= 0; at-- {
+			switch command, _ := hooks.Get(append(key, strconv.Itoa(at), "command")...); {
+			case !strings.HasSuffix(command, s.hookCall()) || command != s.hookCommand() && !strings.Contains(command, "safe-swap"):
+			case missing && command == s.hookCommand() && matches == matcher:
+				missing = false
+			case len(hooks.Elements(key...)) == 1:
+				err = errors.Join(err, hooks.Remove(group, "hooks", event))
+			default:
+				err = errors.Join(err, hooks.Remove(at, key...))
+			}
+		}
+	}
+	if missing && err == nil {
+		return hooks.Append(fmt.Sprintf(`{"matcher":%s,"hooks":[{"type":"command","command":%s}]}`,
+			jsonString(matcher), jsonString(s.hookCommand())), "hooks", event)
+	}
+	return err
+}
+
+func (a Agent) hookCommand() string { return route.Quote(route.Self()) + a.hookCall() }
 
 func (a Agent) hookCall() string { return " --hook " + a.Name }
 
@@ -175,11 +193,22 @@ func (s site) hooked(files *draft) bool {
 		text, _ := os.ReadFile(filepath.Join(s.dir, pluginFile))
 		return strings.Contains(string(text), jsonString(route.Self()))
 	}
-	path := filepath.Join(s.dir, s.hookFile)
-	document, err := files.document(path)
-	return err == nil && fsx.Exists(path) && slices.ContainsFunc(document.(*confedit.JSON).Elements("hooks", s.hookEvents[0]), func(element string) bool {
-		return strings.Contains(element, jsonString(route.Quote(route.Self())+s.hookCall()))
+	document, err := files.document(filepath.Join(s.dir, s.hookFile))
+	return err == nil && slices.ContainsFunc(document.(*confedit.JSON).Elements("hooks", s.hookEvents[0]), func(element string) bool {
+		return strings.Contains(element, jsonString(s.hookCommand()))
 	})
+}
+
+// hooksOff returns the setting that has switched the agent's hooks off, or "".
+func (s site) hooksOff(files *draft) string {
+	name, setting, _ := strings.Cut(s.hookSwitch, " ")
+	key, off, _ := strings.Cut(setting, "=")
+	if document, err := files.document(filepath.Join(s.dir, name)); name != "" && err == nil {
+		if value, _ := document.Get(strings.Split(key, ".")...); value == off {
+			return key + " in " + name
+		}
+	}
+	return ""
 }
 
 func jsonString(text string) string {

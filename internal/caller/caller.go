@@ -4,6 +4,7 @@ package caller
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,33 +70,44 @@ func Watch(store string) {
 
 // Stamp records that a command has come through, in the temp directory if a
 // sandbox has made the store read-only.
-func Stamp(store string) {
+func Stamp(store, command string) {
 	names := Names()
 	if len(names) == 0 {
 		names = []string{Unknown}
 	}
 	for _, name := range names {
-		if err := touch(filepath.Join(store, stampsName, name)); store != "" && err != nil && !fsx.Absent(err) {
+		if store == "" {
+			return
+		}
+		if err := write(filepath.Join(store, stampsName, name), command); err != nil && !fsx.Absent(err) {
 			if dir := route.TempDir(); fsx.PrivateDir(dir) == nil {
-				_ = touch(filepath.Join(dir, stampsName+"-"+name))
+				_ = write(filepath.Join(dir, stampsName+"-"+name), command)
 			}
 		}
 	}
 }
 
-func touch(path string) error {
-	if !filepath.IsAbs(path) {
-		return os.ErrNotExist
+// Print stands for a command in a stamp. All have one length, so none needs truncating.
+func Print(command string) string {
+	sum := fnv.New32a()
+	_, _ = sum.Write([]byte(command))
+	return fmt.Sprintf("%08x", sum.Sum32())
+}
+
+func write(path, command string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
 	}
-	now := time.Now()
-	err := os.Chtimes(path, now, now)
-	if fsx.Absent(err) {
-		var f *os.File
-		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-			err = errors.Join(f.Close(), os.Chtimes(path, now, now)) // the file clock is coarser than ours
-		}
-	}
-	return err
+	_, err = f.WriteString(Print(command))
+	now := time.Now() // the file clock is coarser than ours
+	return errors.Join(err, f.Close(), os.Chtimes(path, now, now))
+}
+
+// LastUnsigned returns the Print of the last command that came from an Unknown caller.
+func LastUnsigned(store string) string {
+	text, _ := os.ReadFile(filepath.Join(store, stampsName, Unknown))
+	return string(text)
 }
 
 // LastSeen returns when a command of the agent last came through, or the zero time.

@@ -14,6 +14,7 @@ import (
 	"safeswap/internal/entry"
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
+	"safeswap/internal/secret"
 )
 
 func setup(c *call, flags *pflag.FlagSet) func([]string) error {
@@ -58,7 +59,10 @@ func (c *call) apply(change agents.Change, dryRun bool) (err error) {
 	switch {
 	case !change.Ours:
 		for line := range strings.Lines(udiff.Unified(name, name, string(change.Before), string(change.After))) {
-			c.say(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+			if strings.HasPrefix(line, " ") && strings.HasSuffix(name, ".env") {
+				continue // any of them may be a key
+			}
+			c.say(strings.ReplaceAll(strings.TrimRight(secret.Mask(line), "\r\n"), "\t", "    "))
 		}
 	case change.After == nil:
 		c.say("- " + name)
@@ -88,6 +92,9 @@ func (c *call) concludeSetup(agent agents.Agent, changed, remove, dryRun bool) {
 	default:
 		c.say("")
 		c.say(agent.Title + " is set up, from its next start. Check it: " + c.program + " --doctor")
+		if r, _ := agent.Route(c.Home, ""); r.HooksOff != "" {
+			c.say("What its file tools change is NOT kept while you have " + r.HooksOff + ".")
+		}
 		for line := range strings.Lines(agent.Afterwards) {
 			c.say(strings.TrimSpace(line))
 		}

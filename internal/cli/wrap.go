@@ -84,6 +84,8 @@ func (c *call) become(args []string) error {
 func warnOfGaps(name string) {
 	if run.Off() {
 		note.Print(os.Stderr, "NOT protected: SAFE_SWAP=off is set")
+	} else if _, set := os.LookupEnv("POSIXLY_CORRECT"); set {
+		note.Print(os.Stderr, "NOT fully protected: with POSIXLY_CORRECT set, /bin/bash is not handed over")
 	} else if name == "codex" {
 		if err := agents.CodexShellProblem(); err != nil {
 			note.Print(os.Stderr, "Codex is NOT fully protected: "+err.Error())

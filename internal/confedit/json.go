@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
 )
 
-// JSON is a JSON object that may have comments and trailing commas.
+// JSON is a JSON object that may have comments and trailing commas. To read or
+// remove what is inside an array, a key may name an element by its index.
 type JSON struct {
 	text
 	root   hujson.Value
@@ -61,6 +63,11 @@ func memberAt(o *hujson.Object, name string) int {
 func (d *JSON) find(key []string) *hujson.Value {
 	value := &d.root
 	for _, name := range key {
+		array, isArray := value.Value.(*hujson.Array)
+		if index, err := strconv.Atoi(name); isArray && err == nil && index >= 0 && index < len(array.Elements) {
+			value = &array.Elements[index]
+			continue
+		}
 		o, ok := value.Value.(*hujson.Object)
 		if !ok || memberAt(o, name) < 0 {
 			return nil

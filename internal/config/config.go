@@ -41,12 +41,16 @@ type Config struct {
 	Rules                map[string]bool
 	NoteSwapped          bool
 	NoteUnswapped        bool
+	Budget               int64
+	OlderThan            time.Duration
+	AutoCollect          bool
 }
 
 // Default returns the settings of a user whose home directory is home.
 func Default(home string) Config {
 	c := Config{
 		Pty: PtyAuto, MaxCopy: 1e9, MaxCopyTime: 10 * time.Second, NoteSwapped: true, NoteUnswapped: true,
+		Budget: 10e9, OlderThan: 7 * 24 * time.Hour,
 		Rules: map[string]bool{
 			"rm": true, "single_file_rm": true, "nested": true, "overwrite": true,
 			"git_push": true, "git_reset": true, "git_restore": true, "git_clean": true, "git_stash": true, "git_branch": true,

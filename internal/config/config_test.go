@@ -99,7 +99,7 @@ func TestSkip(t *testing.T) {
 func TestParseSpan(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"7d": 168 * time.Hour, "1h30m": 90 * time.Minute, " 2 Weeks ": 336 * time.Hour, "1.5s": 1500 * time.Millisecond,
-		"": -1, "7": -1, "d": -1, "-1d": -1, "7 months": -1, "999999999w": -1,
+		"": -1, "7": -1, "d": -1, "-1d": -1, "7 moons": -1, "999999999w": -1,
 	} {
 		if got, err := ParseSpan(text); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("%q: %v, %v", text, got, err)

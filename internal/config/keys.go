@@ -31,11 +31,17 @@ func (d *decoder) set(key string, value toml.Primitive) error {
 	case "skip":
 		return assign(d, value, &c.Skip, "a list of strings", each(d.glob))
 	case "max_copy":
-		return assign(d, value, &c.MaxCopy, `a size in quotes, such as "1 GB"`, size)
+		return assign(d, value, &c.MaxCopy, `a size in quotes, such as "1 GB"`, ParseSize)
 	case "max_copy_time":
 		return assign(d, value, &c.MaxCopyTime, `a time in quotes, such as "10s"`, duration)
 	case "trusted_force_branches":
 		return assign(d, value, &c.TrustedForceBranches, "a list of strings", each(d.glob))
+	case "retention.budget":
+		return assign(d, value, &c.Budget, `a size in quotes, such as "10 GB"`, ParseSize)
+	case "retention.older_than":
+		return assign(d, value, &c.OlderThan, `a time in quotes, such as "7d"`, duration)
+	case "retention.auto":
+		return d.flag(value, &c.AutoCollect)
 	case "notes.swapped":
 		return d.flag(value, &c.NoteSwapped)
 	case "notes.unswapped":
@@ -118,7 +124,8 @@ func ptyMode(mode string) (string, error) {
 	return "", fmt.Errorf(`must be "auto", "always" or "never", not %q`, mode)
 }
 
-func size(text string) (int64, error) {
+// ParseSize reads a size as people type it: 5G, 500 MiB, 1.5 GB.
+func ParseSize(text string) (int64, error) {
 	// The library drops commas, which would read "1,5 GB" as 15 GB.
 	n, err := humanize.ParseBytes(strings.TrimSpace(text))
 	if err != nil || n > math.MaxInt64 || strings.Contains(text, ",") {

@@ -44,6 +44,41 @@ func unitOf(name string) time.Duration {
 		return 24 * time.Hour
 	case "w", "week", "weeks":
 		return 7 * 24 * time.Hour
+	case "mo", "month", "months":
+		return 30 * 24 * time.Hour
+	case "y", "year", "years":
+		return 365 * 24 * time.Hour
 	}
 	return 0
+}
+
+// ParseWhen reads a moment as people type it: a length of time before now, or a local date.
+func ParseWhen(text string, now time.Time) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	switch lower := strings.ToLower(text); lower {
+	case "today":
+		return midnight, nil
+	case "yesterday":
+		return midnight.AddDate(0, 0, -1), nil
+	case "now", "0":
+		return now, nil
+	default:
+		if span, err := ParseSpan(strings.TrimSuffix(lower, "ago")); err == nil {
+			return now.Add(-span), nil
+		}
+	}
+	for _, layout := range []string{time.RFC3339, "2006-1-2T15:04:05", "2006-1-2T15:04", "2006-1-2"} {
+		if when, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil {
+			return when, nil
+		}
+	}
+	if clock, err := time.Parse("15:04", text); err == nil {
+		when := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+		if when.After(now) {
+			when = when.AddDate(0, 0, -1)
+		}
+		return when, nil
+	}
+	return time.Time{}, fmt.Errorf("%q is not a time, such as 20m, 7d, 2 weeks, yesterday, 14:30 or 2026-03-01", text)
 }

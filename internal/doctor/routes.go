@@ -132,10 +132,15 @@ func (e examination) agents() {
 		if !r.Hooked {
 			e.report(Finding{Failed, agent.Title, "its hook is missing, so what its file tools change is not kept", again})
 		}
-		if agent.Name == "gemini" {
-			if nearer := agents.NearerEnv(e.Home, e.dir); nearer != "" {
-				e.report(Finding{Failed, agent.Title, "NOT protected in this directory, where it reads " + e.show(nearer) + " instead", e.program + " --wrap gemini"})
+		if r.HooksOff != "" {
+			e.report(Finding{Failed, agent.Title, "its hooks are off, so what its file tools change is not kept", "take out " + r.HooksOff})
+		}
+		if file := agent.Override(e.Home, e.dir); file != "" {
+			fix := "take the shell's setting out of that file"
+			if agent.Name == "gemini" {
+				fix = e.program + " --wrap gemini"
 			}
+			e.report(Finding{Failed, agent.Title, "NOT protected in this directory, where " + e.show(file) + " wins", fix})
 		}
 	}
 	if when := caller.LastSeen(e.Store, caller.Unknown); !when.IsZero() {

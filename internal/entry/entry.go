@@ -31,6 +31,11 @@ func names() []string { return route.Installed(append(rules.Twins(), "bash", "sh
 // Passing returns a directory for one agent's lifetime, wherever there is room.
 func Passing(store string) (Dir, error) {
 	d, err := route.Twins(names(), store, startupFiles)
+	for _, file := range startupFiles(d) { // a script may have written to $BASH_ENV
+		if text, _ := os.ReadFile(d.File(file.Name)); err == nil && string(text) != file.Text {
+			err = file.WriteInto(d)
+		}
+	}
 	return Dir{d}, err
 }
 
@@ -92,7 +97,7 @@ func (d Dir) ZshRoute(own string) []Variable {
 
 // IsOurs reports whether path is such a directory or lies in one, of any version.
 func IsOurs(path string) bool {
-	return slices.ContainsFunc([]string{path, filepath.Dir(path)}, func(dir string) bool {
+	return filepath.IsAbs(path) && slices.ContainsFunc([]string{path, filepath.Dir(path)}, func(dir string) bool {
 		return strings.HasSuffix(dir, route.LastingPath("/")) || fsx.Exists(filepath.Join(dir, bashFile)) && fsx.Exists(filepath.Join(dir, route.HelperName))
 	})
 }

@@ -56,10 +56,3 @@ func clone(from *os.File, to string) (*os.File, bool, error) {
 
 // Anonymous is not available: no path leads to another process's descriptors.
 func Anonymous(string) (*os.File, string, error) { return nil, "", errors.ErrUnsupported }
-
-// FreeBytes returns the space that this user can still fill beside path.
-func FreeBytes(path string) (uint64, error) {
-	var st unix.Statfs_t
-	err := unix.Statfs(path, &st)
-	return st.Bavail * uint64(st.Bsize), err
-}

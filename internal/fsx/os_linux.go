@@ -100,10 +100,3 @@ func Anonymous(name string) (*os.File, string, error) {
 	}
 	return f, path, nil
 }
-
-// FreeBytes returns the space that this user can still fill beside path.
-func FreeBytes(path string) (uint64, error) {
-	var st unix.Statfs_t
-	err := unix.Statfs(path, &st)
-	return st.Bavail * uint64(st.Bsize), err
-}

@@ -191,3 +191,13 @@ func DirFrom(variable, home, sub string) string {
 	}
 	return filepath.Join(home, sub)
 }
+
+// ProjectOf returns the git top level of dir, or else dir.
+func ProjectOf(dir string) string {
+	for above := range Upward(dir) {
+		if Exists(filepath.Join(above, ".git")) {
+			return above
+		}
+	}
+	return dir
+}

@@ -43,6 +43,9 @@ func (d Dir) File(name string) string { return filepath.Join(d.Path, name) }
 // File is shell text in a Dir.
 type File struct{ Name, Text string }
 
+// WriteInto writes the file, read-only.
+func (f File) WriteInto(d Dir) error { return fsx.WriteWhole(d.File(f.Name), []byte(f.Text), 0o444) }
+
 func isTwinDir(dir string) bool {
 	above := filepath.Base(filepath.Dir(dir))
 	return (above == besideName || above == insideName || above == lastingName) && fsx.Exists(filepath.Join(dir, HelperName))
@@ -177,7 +180,7 @@ func (d Dir) make(self string, files []File) error {
 	err := errors.Join(os.Chmod(filepath.Dir(d.Path), mode), os.Chmod(d.Path, mode))
 	for _, file := range files {
 		if err == nil {
-			err = fsx.WriteWhole(d.File(file.Name), []byte(file.Text), 0o644)
+			err = file.WriteInto(d)
 		}
 	}
 	for _, name := range append(slices.Clone(d.Names), HelperName) {

@@ -6,6 +6,7 @@ import (
 
 	"safeswap/internal/note"
 	"safeswap/internal/record"
+	"safeswap/internal/secret"
 	"safeswap/quarantine"
 )
 
@@ -21,6 +22,9 @@ func (j *Journal) Pause() {
 	j.Sync()
 	j.budget.publish()
 }
+
+// Skip masks the secrets in the line that it leaves.
+func (j *Journal) Skip(what, why string) { j.Journal.Skip(secret.Mask(what), secret.Mask(why)) }
 
 // Close ends the journal.
 func (j *Journal) Close() {

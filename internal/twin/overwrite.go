@@ -108,7 +108,7 @@ func (w overwriter) passing(path string) bool {
 // inProject reports whether path is under the git top level of dir, or else under dir.
 // Only the directory in which a run began can be a project if it is the temp directory itself.
 func inProject(path, dir string, began bool) bool {
-	top := projectOf(dir)
+	top := fsx.ProjectOf(dir)
 	return fsx.Below(path, top) && (inTemp(top) || began && top == fsx.Real(os.TempDir()))
 }
 

@@ -2,7 +2,6 @@ package twin
 
 import (
 	"os"
-	"path/filepath"
 	"time"
 
 	"safeswap/internal/caller"
@@ -29,20 +28,10 @@ func (t *twin) scratch(path string, seen fsx.Survey) bool {
 // so it covers only what is the agent's own, outside the project, and new.
 func (t *twin) housekeeping(path string, seen fsx.Survey) bool {
 	agent := caller.Wrap()
-	if agent.Name == "" || t.run.Joined() || t.own || seen.More || fsx.Within(path, projectOf(t.dir)) && projectOf(t.dir) != t.run.Home {
+	if agent.Name == "" || t.run.Joined() || t.own || seen.More || fsx.Within(path, fsx.ProjectOf(t.dir)) && fsx.ProjectOf(t.dir) != t.run.Home {
 		return false
 	}
 	return seen.Oldest.After(agent.Began) && (inTemp(path) && !fsx.Within(path, t.run.Home) || agent.Owns(t.run.Home, path))
-}
-
-// projectOf returns the git top level of dir, or else dir.
-func projectOf(dir string) string {
-	for above := range fsx.Upward(dir) {
-		if fsx.Exists(filepath.Join(above, ".git")) {
-			return above
-		}
-	}
-	return dir
 }
 
 // scratchTree is scratch for a caller that has no survey.

@@ -2,6 +2,7 @@ package twin
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,8 +24,11 @@ func KeepForTool(settings run.Settings, tool, dir string, words []string) (id st
 			word = settings.Home + "/" + rest
 		}
 		path, err := fsx.Locate(dir, word)
-		if err != nil {
-			continue // its directory is still to be made
+		if err != nil { // its directory is still to be made
+			if !filepath.IsAbs(word) {
+				word = filepath.Join(dir, word)
+			}
+			path = fsx.FirstAbsent(fsx.Real(word))
 		}
 		shown = append(shown, strings.TrimPrefix(path, dir+"/"))
 		// A tool may write through a link, or replace it.

@@ -1,0 +1,119 @@
+package quarantine
+
+import (
+	"fmt"
+	"slices"
+
+	"safeswap/internal/fsx"
+)
+
+// Contents is what one receipt holds or held.
+type Contents struct {
+	Receipt
+	Items []Item
+	Unkept []Unkept
+	// Dirs are its directories in the stores.
+	Dirs []string
+}
+
+// Item is a step, or a part of one that was kept or restored by itself.
+type Item struct {
+	Step int64
+	// How is as in the manifest: entry, write, append, absent, rename, modes or fact.
+	How    string
+	Path   string
+	From   string   // of a rename
+	Length int64    // of the file before an append
+	Fact   HeldFact // of a fact
+	// Entry is its file or tree in the store, which is for reading only. It is empty if there is none.
+	Entry string
+	State State // Applied, Undone or Purged
+}
+
+// IsFiles reports whether the item's entry is what was at its path.
+func (i Item) IsFiles() bool { return i.How == howEntry || i.How == howWrite }
+
+// Unkept is destruction that was not kept.
+type Unkept struct{ What, Why string }
+
+// Read returns the contents of a receipt, oldest step first, as far as they are at or below paths, if any.
+func (h *History) Read(id string, paths ...string) (Contents, error) {
+	if !validID(id) {
+		return Contents{}, fmt.Errorf("%q is not an id", id)
+	}
+	r, err := openReceipt(h.stores, id, false)
+	if r == nil {
+		return Contents{}, missing(id, err)
+	}
+	defer r.close()
+	c := Contents{Receipt: r.summary()}
+	r.narrow(Selection{Paths: paths})
+	for _, i := range r.items() {
+		shown := Item{Step: i.n, How: i.how, Path: i.target(), From: i.from, Length: i.line.Int("length"), State: Applied}
+		switch {
+		case i.aside || len(paths) > 0 && (i.back || i.manifest.purged):
+			continue
+		case i.purged || i.manifest.purged && !i.back:
+			shown.State = Purged
+		case i.back:
+			shown.State = Undone
+		case fsx.Exists(i.source()):
+			shown.Entry = i.source()
+		}
+		if i.how == howFact {
+			shown.Fact = i.fact()
+		}
+		c.Items = append(c.Items, shown)
+	}
+	for _, m := range r.parts {
+		c.Dirs = append(c.Dirs, m.part.dir)
+		for _, line := range m.skipped {
+			c.Unkept = append(c.Unkept, Unkept{line.Get("what"), line.Get("why")})
+		}
+	}
+	return c, nil
+}
+
+func missing(id string, err error) error {
+	if err == nil {
+		err = fmt.Errorf("there is no receipt %s", id)
+	}
+	return err
+}
+
+// touches reports whether the receipt has a step at or below path, or a kept tree with path in it.
+func (r *receipt) touches(path string) bool {
+	return slices.ContainsFunc(r.items(), func(i *item) bool {
+		return i.holds(path) || i.how != howFact && fsx.Within(i.target(), path) || i.from != "" && fsx.Within(i.from, path) ||
+			i.how == howFact && fsx.Within(i.path, path)
+	})
+}
+
+// scope returns a few paths that all of the receipt's steps are at or below.
+func (r *receipt) scope() (paths []string) {
+	for _, m := range r.parts {
+		for _, s := range m.steps {
+			if len(s.items) > 0 {
+				paths = append(paths, s.path, s.from)
+			}
+		}
+	}
+	slices.Sort(paths)
+	if paths = slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" }); len(paths) <= 8 {
+		return paths
+	}
+	for dir := range fsx.Upward(paths[0]) {
+		if !slices.ContainsFunc(paths, func(path string) bool { return !fsx.Within(path, dir) }) {
+			return []string{dir}
+		}
+	}
+	return nil
+}
+
+// Stores returns the directories of the stores that the history reads.
+func (h *History) Stores() (dirs []string) {
+	for _, s := range h.stores {
+		dirs = append(dirs, s.dir)
+	}
+	return dirs
+}
