@@ -7,7 +7,8 @@ usage() {
 usage: install.sh [--prefix DIR] [--from GIT_URL [--ref BRANCH_OR_TAG]]
        install.sh [--prefix DIR] --uninstall
 
-Installs DIR/bin/safe-swap-sh, built from this checkout or from GIT_URL.
+Installs DIR/bin/safe-swap-sh, built from this checkout or from GIT_URL,
+and its manual page and completions under DIR/share.
 DIR is $PREFIX, else /usr/local for root, else ~/.local.
 Uninstalling leaves the store and the config where they are.
 END
@@ -48,13 +49,18 @@ case $prefix in
 esac
 bin=${prefix%/}/bin
 program=$bin/safe-swap-sh
+share=${prefix%/}/share
+manual=$share/man/man1/safe-swap-sh.1
+for_bash=$share/bash-completion/completions/safe-swap-sh
+for_zsh=$share/zsh/site-functions/_safe-swap-sh
+for_fish=$share/fish/vendor_completions.d/safe-swap-sh.fish
 
 # The installer may itself run under the shim, and its leftovers need no receipt.
 discard() { SAFE_SWAP=off rm -rf "$@"; }
 
 if $uninstall; then
 	[ -e "$program" ] || echo "There is no $program."
-	discard "$program" "$bin/.safe-swap-twins"
+	discard "$program" "$bin/.safe-swap-twins" "$manual" "$for_bash" "$for_zsh" "$for_fish"
 	for ledger in "${XDG_DATA_HOME:-${HOME-}/.local/share}"/safe-swap/*.setup; do
 		[ ! -e "$ledger" ] || echo "$(basename "${ledger%.*.setup}") is still set up to use it, and is no longer protected."
 	done
@@ -83,6 +89,12 @@ chmod 755 "$fresh"
 # A rename, so that shells that are running keep a whole binary.
 SAFE_SWAP=off mv -f "$fresh" "$program"
 
+put() { mkdir -p "${1%/*}" && cat >"$1"; }
+{
+	put "$manual" <"$source/docs/safe-swap-sh.1" && "$program" --completion bash | put "$for_bash" &&
+		"$program" --completion zsh | put "$for_zsh" && "$program" --completion fish | put "$for_fish"
+} || echo "The manual page and the completions could not be put under $share." >&2
+
 # Prove it, with a home and a store of its own.
 mkdir -p "$work/home/project/build"
 echo proof >"$work/home/project/build/file"
@@ -98,3 +110,18 @@ case :$PATH: in
 *:"$bin":*) ;;
 *) echo "It is not on your PATH yet. Add to your profile: export PATH=\"$bin:\$PATH\"" ;;
 esac
+
+config=${SAFE_SWAP_CONFIG:-${XDG_CONFIG_HOME:-${HOME-}/.config}/safe-swap/config.toml}
+if ! grep -qs '^ *auto *=' "$config"; then
+	echo "What is removed takes disk space until you free it. With retention.auto, whatever is over a week old and past 10 GB is deleted for good."
+	answer=''
+	# A config of the user's own would hide the system's.
+	if [ -t 0 ] && [ -t 1 ] && [ ! -e "$config" ] && [ ! -e /etc/safe-swap/config.toml ]; then
+		printf 'Switch that on? [y/N] '
+		read -r answer || :
+	fi
+	case $answer in
+	[yY]*) printf '[retention]\nauto = true\n' | put "$config" ;;
+	*) echo "To switch it on, put auto = true under [retention] in $config" ;;
+	esac
+fi

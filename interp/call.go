@@ -60,7 +60,9 @@ func (s *script) follow(c command, words []word) {
 	}
 	function := !c.external && s.functions[first.text]
 	if input := s.input(c.statement, name); s.suspect(words, input, relative) {
-		s.routeToTwin(c, first, function, input)
+		if s.routeToTwin(c, first, function, input); s.preview != nil && !function {
+			s.preview.call(s, c, words, input)
+		}
 	}
 	switch w, wraps := wrapperNamed(name); {
 	case function:
@@ -90,6 +92,9 @@ func (s *script) follow(c command, words []word) {
 // followVariable knows $SHELL, and variables that the script sets to a program's path.
 func (s *script) followVariable(c command, words []word) {
 	name := words[0].variable()
+	if s.preview != nil && rules.Knows(baseName(s.programs[name])) {
+		s.preview.call(s, c, words, "")
+	}
 	if program, assigned := s.programs[name]; assigned {
 		byPath := strings.HasPrefix(program, "/") && route.Runnable(program)
 		// The twins that lead PATH need no help.
@@ -213,6 +218,10 @@ func (s *script) nestedShell(c command, program word, words []word, d dialect) {
 	if in.source == fromArgument && words[in.at].known && !in.login {
 		inner := rewriter{
 			shell: shell{dialect: d}, twins: s.twins, twinsNamed: s.twinsNamed, overwrites: s.overwrites, extglob: in.extglob, depth: s.depth,
+			preview: s.preview,
+		}
+		if s.preview != nil {
+			defer s.preview.apart()()
 		}
 		edits, _ := inner.edits(args[in.at])
 		s.routed, s.background = s.routed || inner.routed, s.background || inner.background

@@ -39,7 +39,8 @@ type rewriter struct {
 	overwrites, strict bool // from the config
 
 	facts
-	depth int
+	depth   int
+	preview *preview // if the script is only being read
 
 	remembers  bool  // the run will want sightings
 	routed     bool  // some command goes to a twin
@@ -97,6 +98,13 @@ func (r *rewriter) edits(text string) (edits []edit, whole bool) {
 }
 
 func (s *script) visit(node syntax.Node) bool {
+	if subshell, ok := node.(*syntax.Subshell); ok && s.preview != nil {
+		defer s.preview.apart()()
+		syntax.Walk(&syntax.File{Stmts: subshell.Stmts}, s.visit)
+		return false
+	} else if s.preview != nil {
+		s.preview.node(s, node)
+	}
 	switch node := node.(type) {
 	case *syntax.Stmt:
 		s.background = s.background || node.Background || node.Coprocess || node.Disown

@@ -3,6 +3,7 @@ package quarantine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"safeswap/internal/fsx"
 )
@@ -10,7 +11,7 @@ import (
 // Contents is what one receipt holds or held.
 type Contents struct {
 	Receipt
-	Items []Item
+	Items  []Item
 	Unkept []Unkept
 	// Dirs are its directories in the stores.
 	Dirs []string
@@ -19,6 +20,7 @@ type Contents struct {
 // Item is a step, or a part of one that was kept or restored by itself.
 type Item struct {
 	Step int64
+	Time time.Time
 	// How is as in the manifest: entry, write, append, absent, rename, modes or fact.
 	How    string
 	Path   string
@@ -49,7 +51,7 @@ func (h *History) Read(id string, paths ...string) (Contents, error) {
 	c := Contents{Receipt: r.summary()}
 	r.narrow(Selection{Paths: paths})
 	for _, i := range r.items() {
-		shown := Item{Step: i.n, How: i.how, Path: i.target(), From: i.from, Length: i.line.Int("length"), State: Applied}
+		shown := Item{Step: i.n, Time: i.at(), How: i.how, Path: i.target(), From: i.from, Length: i.line.Int("length"), State: Applied}
 		switch {
 		case i.aside || len(paths) > 0 && (i.back || i.manifest.purged):
 			continue

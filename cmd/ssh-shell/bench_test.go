@@ -115,3 +115,32 @@ func BenchmarkGitClean(b *testing.B) {
 	b.ReportMetric(float64(direct.Milliseconds())/float64(b.N), "real-ms")
 	b.ReportMetric(float64(direct)/float64(shimmed), "times-faster")
 }
+
+// BenchmarkLongHistory compares a store of 100,000 receipts with one of 1,000.
+func BenchmarkLongHistory(b *testing.B) {
+	var worlds []*World
+	for _, receipts := range []string{"1000", "100000"} {
+		w := New(b)
+		w.Sh(`touch f; "$SHIM" -c 'rm f'; cd ~/.safe-swap/trash; id=$(ls)
+			perl -e 'my ($id, $count) = @ARGV; open my $in, "<", "$id/manifest"; local $/; my $text = <$in>;
+				for my $n (2..$count) { my $new = sprintf "%08x", $n; my $time = sprintf "2020-01-01T00:00:00.%09dZ", $n;
+					mkdir $new; open my $entry, ">", "$new/1"; open my $out, ">", "$new/manifest";
+					print $out $text =~ s/$id/$new/r =~ s/time=\S+/time=$time/gr }' "$id" ` + receipts + `; "$SHIM" --list; sync`)
+		worlds = append(worlds, w)
+	}
+	var listing, undoing [2]time.Duration
+	for b.Loop() {
+		for i, w := range worlds {
+			w.Sh(`touch f; "$SHIM" -c 'rm f'`)
+			took, _ := measured(w, Binary, "--list")
+			listing[i] += took
+			w.Sh(`touch f; "$SHIM" -c 'rm f'`)
+			took, _ = measured(w, Binary, "--undo", "last")
+			undoing[i] += took
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(listing[0].Seconds()*1000/float64(b.N), "short-list-ms")
+	b.ReportMetric(float64(listing[1])/float64(listing[0]), "list-times-as-long")
+	b.ReportMetric(float64(undoing[1])/float64(undoing[0]), "undo-times-as-long")
+}

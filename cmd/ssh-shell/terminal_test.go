@@ -265,3 +265,37 @@ func TestCtrlCStopsTheCallerToo(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestThePickerAndColourAreForTerminals(t *testing.T) {
+	u := newTerminal(t)
+	u.Keep("rm a.txt")
+	u.Keep("rm b.txt")
+	for command, coloured := range map[string]bool{"$SHIM --list": true, "NO_COLOR=1 $SHIM --list": false, "$SHIM --list | cat": false} {
+		if u.enter(command); strings.Contains(u.expect("PROMPT> "), "\x1b[32mapplied") != coloured {
+			t.Errorf("%s", command)
+		}
+	}
+	for _, turn := range [][2]string{{"", "nothing was undone"}, {"3", "nothing was undone"}, {"2", "restored a.txt"}} {
+		u.enter("$SHIM --undo")
+		u.expect("Undo which?")
+		u.enter(turn[0])
+		Contains(t, u.expect("PROMPT> "), turn[1])
+	}
+}
+
+func TestSlowWorkShowsProgress(t *testing.T) {
+	u := newTerminal(t)
+	u.Sh(`cd "$OTHER"; git init -q slow; git -C slow remote add origin .git/../../../home; git -C slow config remote.origin.uploadpack 'sleep 2; false'`)
+	u.enter(`$SHIM --gc --roots "$OTHER"`)
+	Contains(t, u.expect("PROMPT> "), "\r\x1b[Klooking at ", "(1s)", "\r\x1b[Kkeep")
+}
+
+func TestZshCompletesIDs(t *testing.T) {
+	u := newTerminal(t)
+	id := u.Keep("rm a.txt")
+	u.Sh(`ln -s "$SHIM" "$BIN"; echo 'PS1="Z> "; autoload compinit; compinit -u; eval "$(safe-swap-sh --completion zsh)"' >~/.zshrc`)
+	u.enter(Need(t, "zsh"))
+	u.expect("Z> ")
+	u.press("safe-swap-sh --undo " + id[:4] + "\t\r")
+	Contains(t, u.expect("To reverse"), id[4:], "restored a.txt")
+}

@@ -15,6 +15,7 @@ import (
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/record"
+	"safeswap/internal/retention"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
 	"safeswap/internal/twin"
@@ -53,7 +54,10 @@ func (a Agent) keep(settings run.Settings, e event, paths []string) {
 			return last
 		}
 		if id := last.Get("id"); id != "" {
-			_, _ = quarantine.Seal(settings.Store, id, last.All("store"), nil) // unsealed, it can still be undone
+			// Unsealed, it can still be undone.
+			if sealed, _ := quarantine.Seal(settings.Store, id, last.All("store"), nil); sealed.Undoable() {
+				retention.Added(settings.Config, settings.Store, sealed.Receipt, false, "")
+			}
 		}
 		if e.after() || !settings.Rules["overwrite"] {
 			return record.Record{}

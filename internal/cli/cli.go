@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
+	"safeswap/internal/caller"
+	"safeswap/internal/config"
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/run"
@@ -28,45 +32,29 @@ const (
 // verb declares its flags, and returns what to do with the other arguments.
 type verb func(c *call, flags *pflag.FlagSet) func(args []string) error
 
-func verbNamed(name string) verb {
-	switch name {
-	case "--undo":
-		return undo
-	case "--list":
-		return list
-	case "--purge":
-		return purge
-	case "--put":
-		return put
-	case "--wrap":
-		return wrap
-	case "--setup":
-		return setup
-	case "--hook":
-		return hook
-	case "--doctor":
-		return examine
-	case "--help":
-		return help
-	case "--version":
-		return version
+func verbs() map[string]verb {
+	return map[string]verb{
+		"--undo": undo, "--list": list, "--show": show, "--diff": diff, "--status": status, "--plan": plan, "--put": put,
+		"--purge": purge, "--gc": collect, "--pin": pin, "--unpin": pin,
+		"--wrap": wrap, "--setup": setup, "--hook": hook, "--doctor": examine,
+		"--help": help, "--version": version, "--completion": completion,
 	}
-	return nil
 }
 
 // IsVerb reports whether a first argument is a verb, and not an option of the shell.
 func IsVerb(arg string) bool {
 	name, _, _ := strings.Cut(arg, "=")
-	return verbNamed(name) != nil
+	return strings.HasPrefix(name, "--") && verbs()[name] != nil
 }
 
 // call is one use of a verb.
 type call struct {
 	run.Settings
-	out     *bufio.Writer
-	dir     string
-	program string // what to type to run us
-	opened  *quarantine.History
+	out      *bufio.Writer
+	dir      string
+	program  string // what to type to run us
+	opened   *quarantine.History
+	progress progress
 }
 
 // failure is an error with lines that help: what is involved, and what to run next.
@@ -98,7 +86,7 @@ func Main(args []string) int {
 	}
 	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	do := verbNamed(name)(c, flags)
+	do := verbs()[name](c, flags)
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
@@ -108,6 +96,7 @@ func Main(args []string) int {
 	default:
 		err = do(flags.Args())
 	}
+	c.progress.stop()
 	if flushing := c.out.Flush(); err == nil {
 		err = flushing
 	}
@@ -144,8 +133,59 @@ func (c *call) history() *quarantine.History {
 	return c.opened
 }
 
-// say prints one line. Main reports an error of the output.
-func (c *call) say(line string) { _, _ = c.out.WriteString(note.Clean(line) + "\n") }
+// locate returns the path that a word of the user's names, which need not exist.
+func (c *call) locate(word string) (string, error) {
+	if word == "" {
+		return "", c.usage("a path is empty")
+	}
+	if word == "~" || strings.HasPrefix(word, "~/") { // after "=" the shell leaves it
+		word = c.Home + word[1:]
+	}
+	if path, err := fsx.Locate(c.dir, word); err == nil {
+		return path, nil
+	}
+	path, err := filepath.Abs(word)
+	return fsx.Real(path), err
+}
+
+func (c *call) locateAll(words []string) (paths []string, err error) {
+	for _, word := range words {
+		path, err := c.locate(word)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// when reads the value of a flag that names a moment. It is zero if the flag is not given.
+func (c *call) when(flags *pflag.FlagSet, name string) (time.Time, error) {
+	if !flags.Changed(name) {
+		return time.Time{}, nil
+	}
+	moment, err := config.ParseWhen(flags.Lookup(name).Value.String(), time.Now())
+	if err != nil {
+		err = c.usage("--" + name + ": " + err.Error())
+	}
+	return moment, err
+}
+
+// underAgent reports whether the verb is part of a shimmed command, and so not the user's own.
+func underAgent() bool {
+	_, err := run.Join()
+	agent := caller.Wrap()
+	return err == nil || errors.Is(err, run.ErrOtherUser) || agent.Name != "" && agent.Name != filepath.Base(os.Args[0])
+}
+
+// ask puts a question on the terminal, and returns the answer in lower case.
+func (c *call) ask(question string) string {
+	c.progress.stop()
+	_ = c.out.Flush() // Main reports an error of the output
+	fmt.Fprintf(os.Stderr, "%s ", question)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return strings.ToLower(strings.TrimSpace(answer))
+}
 
 // path shows a path the short way.
 func (c *call) path(path string) string {

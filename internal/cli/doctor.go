@@ -22,9 +22,7 @@ func examine(c *call, flags *pflag.FlagSet) func([]string) error {
 				failures++
 			}
 			if *asJSON {
-				if err := sayJSON(c, finding); err != nil {
-					return err
-				}
+				sayJSON(c, finding)
 				continue
 			}
 			const margin = 21

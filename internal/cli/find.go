@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"safeswap/internal/fsx"
@@ -10,47 +11,86 @@ import (
 	"safeswap/quarantine"
 )
 
-// find returns the receipt that the user means by word: an id, the start of one, or "last".
-func (c *call) find(word string) (quarantine.Receipt, error) {
+// find returns the receipt that the user means by word: an id, the start of one,
+// or "last". With a path, that is the last which has it.
+func (c *call) find(word string, paths ...string) (quarantine.Receipt, error) {
 	if word == "" {
 		return quarantine.Receipt{}, c.usage("the id is empty")
 	}
-	if word = strings.ToLower(word); word == "last" {
-		return c.last()
+	if strings.EqualFold(word, "last") {
+		return c.last(append(paths, "")[0])
 	}
-	switch found := c.history().Find(word); len(found) {
-	case 1:
+	found := c.history().Find(strings.ToLower(word))
+	if len(found) == 1 {
 		return found[0], nil
-	case 0:
-		return quarantine.Receipt{}, c.withRecent("there is no receipt " + note.Word(word))
-	default:
+	} else if len(found) > 1 {
 		return quarantine.Receipt{}, fail(fmt.Sprintf("%s is the start of %d ids:", word, len(found)), firstFew(c.table(found))...)
 	}
+	if path, err := c.locate(word); err == nil {
+		if found = c.search(query{path: path, tools: true, most: 5, only: restorable}); len(found) > 0 {
+			return quarantine.Receipt{}, fail("there is no receipt "+note.Word(word)+", but these have a file of that name:",
+				append(c.table(found), "To bring it back: "+c.program+" --undo "+found[0].ID+" "+note.Word(word))...)
+		}
+	}
+	return quarantine.Receipt{}, c.withRecent("there is no receipt " + note.Word(word))
 }
 
 func (c *call) withRecent(message string) error {
-	recent := c.recent(5)
+	recent := c.search(query{tools: true, most: 5})
 	if len(recent) == 0 {
 		return fail(message + "; nothing has been kept yet")
 	}
 	return fail(message+"; the latest are:", c.table(recent)...)
 }
 
-// last passes over undos, so that repeating it goes further back and never
-// destroys again.
-func (c *call) last() (quarantine.Receipt, error) {
-	var newest quarantine.Receipt
-	for r := range c.history().Receipts() {
-		if (r.Undoable() || r.State == quarantine.Running) && (r.Undoes == "" || r.Redo) && r.Tool == "" {
-			newest = r
-			break
+// destructive is false for an undo, whose own undoing would destroy again.
+func destructive(r quarantine.Receipt) bool { return r.Undoes == "" || r.Redo }
+
+func restorable(r quarantine.Receipt) bool {
+	return (r.Undoable() || r.State == quarantine.Running) && destructive(r)
+}
+
+func (c *call) last(path string) (quarantine.Receipt, error) {
+	found := c.search(query{path: path, tools: path != "", most: 1, only: restorable})
+	switch {
+	case len(found) == 0 && path != "":
+		return quarantine.Receipt{}, fail("no receipt holds " + c.path(path))
+	case len(found) == 0:
+		return quarantine.Receipt{}, c.withRecent("there is nothing to undo")
+	case path == "" && !c.ofThisProject(found[0]):
+		c.progress.stop()
+		note.Print(os.Stderr, "the last receipt is from another directory, "+c.wholePath(found[0].Dir))
+	}
+	return found[0], nil
+}
+
+// ofThisProject is not fooled by a home directory, which holds every project.
+func (c *call) ofThisProject(r quarantine.Receipt) bool {
+	here, there := fsx.ProjectOf(c.dir), fsx.ProjectOf(r.Dir)
+	holds := func(outer, inner string) bool {
+		return fsx.Within(inner, outer) && !fsx.Within(fsx.Real(c.Home), outer) && outer != "/"
+	}
+	return r.Dir == "" || r.Dir == c.dir || holds(here, there) || holds(there, here) || holds(c.dir, r.Dir) || holds(r.Dir, c.dir)
+}
+
+// pick lets the user choose a receipt.
+func (c *call) pick() (quarantine.Receipt, error) {
+	receipts := c.search(query{most: 10, only: restorable})
+	if len(receipts) == 0 {
+		return quarantine.Receipt{}, c.withRecent("there is nothing to undo")
+	}
+	rows := c.rows(receipts)
+	for i, row := range rows {
+		number := cell{strconv.Itoa(i), bold}
+		if i == 0 {
+			number.text = "#"
 		}
+		rows[i] = append([]cell{number, row[0], row[1]}, row[3:]...) // all are in one state
 	}
-	if newest.ID == "" {
-		return newest, c.withRecent("there is nothing to undo")
+	c.sayTable(rows)
+	answer := c.ask("Undo which? (a number; nothing cancels)")
+	if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(receipts) {
+		return receipts[n-1], nil
 	}
-	if !fsx.Within(c.dir, newest.Dir) && !fsx.Within(newest.Dir, c.dir) && newest.Dir != "" {
-		note.Print(os.Stderr, "the last receipt is from another directory, "+c.wholePath(newest.Dir))
-	}
-	return newest, nil
+	return quarantine.Receipt{}, fail("nothing was undone")
 }

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"safeswap/internal/doctor"
 	"safeswap/internal/note"
+	"safeswap/internal/secret"
 	"safeswap/quarantine"
 )
 
@@ -25,111 +22,137 @@ type receiptJSON struct {
 	Bytes    int64     `json:"bytes"`
 	AtLeast  bool      `json:"at_least,omitempty"`
 	Tool     string    `json:"tool,omitempty"`
+	Pinned   bool      `json:"pinned,omitempty"`
 	Undoes   string    `json:"undoes,omitempty"`
 	UndoneBy string    `json:"undone_by,omitempty"`
 }
 
-func list(c *call, flags *pflag.FlagSet) func([]string) error {
-	all, asJSON := flags.Bool("all", false, ""), flags.Bool("json", false, "")
-	return func(args []string) error {
-		if len(args) > 0 {
-			return c.usage("--list takes no " + note.Word(args[0]))
-		}
-		const usual = 10
-		most := usual + 1 // one more tells whether there are more
-		if *all {
-			most = -1
-		}
-		receipts := c.recent(most)
-		if len(receipts) == most {
-			receipts = receipts[:usual]
-			defer c.hintAtMore(*asJSON)
-		}
-		if *asJSON {
-			return c.listJSON(receipts)
-		}
-		if len(receipts) == 0 {
-			c.say("Nothing has been kept yet.")
-		}
-		for _, line := range c.table(receipts) {
-			c.say(line)
-		}
-		return nil
+func asJSON(r quarantine.Receipt) receiptJSON {
+	return receiptJSON{
+		ID: r.ID, Time: r.Began, State: string(r.State), Dir: r.Dir, Command: commandOf(r), Files: r.Files, Bytes: r.Bytes,
+		AtLeast: r.More, Tool: r.Tool, Pinned: r.Pinned, Undoes: r.Undoes, UndoneBy: r.UndoneBy,
 	}
 }
 
-func (c *call) hintAtMore(asJSON bool) {
-	if !asJSON {
-		c.say("Older ones: " + c.program + " --list --all")
-	}
+// commandOf masks again, for a receipt that an earlier version stored.
+func commandOf(r quarantine.Receipt) string { return secret.Mask(r.Command) }
+
+// query chooses receipts.
+type query struct {
+	path  string
+	since time.Time
+	tools bool // also those of agents' file tools
+	most  int  // no limit if 0
+	only  func(quarantine.Receipt) bool
 }
 
-// recent returns the newest receipts of commands, or all receipts if most is negative.
-func (c *call) recent(most int) (receipts []quarantine.Receipt) {
-	for r := range c.history().Receipts() {
-		if r.Tool != "" && most >= 0 {
-			continue
-		}
-		if receipts = append(receipts, r); len(receipts) == most {
+// search returns the receipts of a query, newest first.
+func (c *call) search(q query) (receipts []quarantine.Receipt) {
+	c.progress.set("reading the history")
+	for r := range c.history().Touching(q.path) {
+		if r.Began.Before(q.since) {
 			break
+		}
+		if (q.tools || r.Tool == "") && (q.only == nil || q.only(r)) {
+			if receipts = append(receipts, r); len(receipts) == q.most {
+				break
+			}
 		}
 	}
 	return receipts
 }
 
-func (c *call) listJSON(receipts []quarantine.Receipt) error {
-	for _, r := range receipts {
-		if err := sayJSON(c, receiptJSON{
-			ID: r.ID, Time: r.Began, State: string(r.State), Dir: r.Dir, Command: r.Command,
-			Files: r.Files, Bytes: r.Bytes, AtLeast: r.More, Undoes: r.Undoes, UndoneBy: r.UndoneBy, Tool: r.Tool,
-		}); err != nil {
+func list(c *call, flags *pflag.FlagSet) func([]string) error {
+	all, inJSON, path := flags.Bool("all", false, ""), flags.Bool("json", false, ""), flags.String("path", "", "")
+	flags.String("since", "", "")
+	return func(args []string) (err error) {
+		if len(args) > 0 {
+			return c.usage("--list takes no " + note.Word(args[0]) + "; to look for a file: " + c.program + " --list --path " + note.Word(args[0]))
+		}
+		const usual = 10
+		q := query{tools: *all || flags.Changed("path")}
+		if q.since, err = c.when(flags, "since"); err == nil && flags.Changed("path") {
+			q.path, err = c.locate(*path)
+		}
+		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// sayJSON also escapes the controls that JSON allows and terminals obey.
-func sayJSON[T receiptJSON | undoJSON | doctor.Finding](c *call, value T) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	for _, char := range text.String() {
-		if char >= 0x7f && char < 0xa0 {
-			fmt.Fprintf(c.out, `\u%04x`, char)
-		} else {
-			_, _ = c.out.WriteRune(char) // Main reports an error of the output
+		if !*all && q.since.IsZero() {
+			q.most = usual + 1 // one more tells whether there are more
 		}
-	}
-	return nil
-}
-
-// table returns aligned lines, the first of them a heading.
-func (c *call) table(receipts []quarantine.Receipt) []string {
-	if len(receipts) == 0 {
+		receipts := c.search(q)
+		more := q.most > 0 && len(receipts) == q.most
+		if more {
+			receipts = receipts[:usual]
+		}
+		if !*inJSON {
+			c.sayList(receipts, q, more)
+			return nil
+		}
+		for _, r := range receipts {
+			sayJSON(c, asJSON(r))
+		}
 		return nil
 	}
-	width := width()
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "ID\tAGE\tSTATE\tSIZE\tDIRECTORY\tCOMMAND")
+}
+
+func (c *call) sayList(receipts []quarantine.Receipt, q query, more bool) {
+	switch {
+	case len(receipts) > 0:
+		c.sayTable(c.rows(receipts))
+	case q.path != "":
+		c.say("No receipt has " + c.path(q.path) + ".")
+	case len(c.search(query{tools: true, most: 1})) > 0:
+		c.say("No command has a receipt there. Everything: " + c.program + " --list --all")
+	default:
+		c.say("Nothing has been kept yet.")
+	}
+	if more && q.path != "" {
+		c.say("Older ones: " + c.program + " --list --all --path " + c.path(q.path))
+	} else if more {
+		c.say("Older ones: " + c.program + " --list --all")
+	}
+	for _, r := range receipts {
+		if q.path != "" && r.Undoable() && destructive(r) {
+			c.say("To bring it back: " + c.program + " --undo " + r.ID + " " + c.path(q.path))
+			break
+		}
+	}
+}
+
+// rows returns a table of receipts, with a heading.
+func (c *call) rows(receipts []quarantine.Receipt) [][]cell {
+	rows := [][]cell{heading("ID", "AGE", "STATE", "SIZE", "DIRECTORY", "COMMAND")}
 	for _, r := range receipts {
 		size := note.Bytes(r.Bytes)
 		if r.More {
 			size += "+"
 		}
-		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, age(time.Since(r.Began)), r.State, size,
-			tail(c.wholePath(r.Dir), width/4), note.Clean(note.Shorten(strings.TrimSpace(r.Command), width)))
+		rows = append(rows, []cell{
+			{r.ID, cyan}, {text: note.Age(time.Since(r.Began))}, stateCell(r), {text: size}, {text: tail(c.wholePath(r.Dir), width()/5)},
+			{text: note.Shorten(strings.TrimSpace(commandOf(r)), width())},
+		})
 	}
-	_ = columns.Flush() // into memory
-	lines := strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = note.Shorten(line, width)
+	return rows
+}
+
+func stateCell(r quarantine.Receipt) cell {
+	switch {
+	case r.Pinned && r.State == quarantine.Applied:
+		return cell{"pinned", green}
+	case r.State == quarantine.Applied:
+		return cell{string(r.State), green}
+	case r.State == quarantine.NotCovered:
+		return cell{string(r.State), red}
+	case r.State == quarantine.Undone || r.State == quarantine.Purged:
+		return cell{string(r.State), dim}
 	}
-	return lines
+	return cell{string(r.State), yellow}
+}
+
+// table is rows for the details of an error.
+func (c *call) table(receipts []quarantine.Receipt) []string {
+	return aligned(c.rows(receipts), width(), false)
 }
 
 // tail shortens a path from the front.
@@ -138,17 +161,4 @@ func tail(path string, width int) string {
 		return "…" + string(chars[len(chars)-width+1:])
 	}
 	return path
-}
-
-func age(span time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case span < time.Minute:
-		return fmt.Sprintf("%ds", max(span, 0)/time.Second)
-	case span < time.Hour:
-		return fmt.Sprintf("%dm", span/time.Minute)
-	case span < 2*day:
-		return fmt.Sprintf("%dh", span/time.Hour)
-	}
-	return fmt.Sprintf("%dd", span/day)
 }

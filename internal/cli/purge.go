@@ -1,60 +1,60 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"safeswap/internal/config"
+	"safeswap/internal/fsx"
 	"safeswap/internal/note"
-	"safeswap/internal/run"
 	"safeswap/quarantine"
 )
 
+func onlyTheUser(what string) error {
+	return fail(what + " deletes for good, so it does not run inside a shimmed command: ask the user to run it")
+}
+
 func purge(c *call, flags *pflag.FlagSet) func([]string) error {
-	older, yes := flags.String("older", "", ""), flags.BoolP("yes", "y", false, "")
+	yes, path := flags.BoolP("yes", "y", false, ""), flags.String("path", "", "")
+	flags.String("older", "", "")
 	return func(args []string) error {
-		if flags.Changed("older") == (len(args) > 0) {
-			return c.usage("--purge takes either ids or --older")
+		before, err := c.when(flags, "older")
+		var paths []string
+		if err == nil && flags.Changed("path") {
+			paths, err = c.locateAll([]string{*path})
 		}
-		if _, err := run.Join(); err == nil {
-			return fail("--purge deletes for good, so it does not run inside a shimmed command: ask the user to run it")
+		switch {
+		case err != nil:
+			return err
+		case len(args) > 0 && !before.IsZero() || len(args)+len(paths) == 0 && before.IsZero():
+			return c.usage("--purge takes either ids or --older, or --path with or without those")
+		case underAgent():
+			return onlyTheUser("--purge")
 		}
-		receipts, err := c.toPurge(args, *older)
+		var receipts []quarantine.Receipt
+		if len(args) > 0 {
+			receipts, err = c.findAll(args)
+		} else {
+			receipts = c.search(query{path: append(paths, "")[0], tools: true, only: func(r quarantine.Receipt) bool {
+				return r.Undoable() && (before.IsZero() || r.Began.Before(before))
+			}})
+		}
 		if err != nil {
 			return err
 		}
-		if len(receipts) == 0 {
-			c.say("Nothing to purge.")
-			return nil
+		if receipts, err = c.unpinned(receipts, len(args) > 0); err != nil {
+			return err
 		}
-		if !*yes {
-			if err := c.confirm(receipts); err != nil {
-				return err
-			}
-		}
-		var purged []quarantine.Receipt
-		for _, r := range receipts {
-			if failed := c.history().Purge(r.ID); failed != nil {
-				err = errors.Join(err, fmt.Errorf("cannot purge %s: %w", r.ID, failed))
-			} else {
-				purged = append(purged, r)
-			}
-		}
-		c.say("Purged " + holdings(purged) + ".")
-		return err
+		return c.purge(receipts, paths, *yes)
 	}
 }
 
-func (c *call) toPurge(ids []string, older string) ([]quarantine.Receipt, error) {
-	var receipts []quarantine.Receipt
+func (c *call) findAll(ids []string) (receipts []quarantine.Receipt, err error) {
 	for _, id := range ids {
 		r, err := c.find(id)
 		if err != nil {
@@ -64,37 +64,95 @@ func (c *call) toPurge(ids []string, older string) ([]quarantine.Receipt, error)
 			receipts = append(receipts, r)
 		}
 	}
-	if len(ids) > 0 {
-		return receipts, nil
-	}
-	span, err := config.ParseSpan(older)
-	if err != nil {
-		return nil, c.usage("--older: " + err.Error())
-	}
-	return slices.DeleteFunc(c.recent(-1), func(r quarantine.Receipt) bool {
-		return !r.Undoable() || time.Since(r.Began) < span
-	}), nil
+	return receipts, nil
 }
 
-func holdings(receipts []quarantine.Receipt) string {
-	var sum quarantine.Amount
+func (c *call) unpinned(receipts []quarantine.Receipt, named bool) (rest []quarantine.Receipt, err error) {
 	for _, r := range receipts {
-		if r.Undoable() {
-			sum.Files, sum.Bytes, sum.More = sum.Files+r.Files, sum.Bytes+r.Bytes, sum.More || r.More
+		switch {
+		case !r.Pinned:
+			rest = append(rest, r)
+		case named:
+			return nil, fail("receipt "+r.ID+" is pinned; nothing was deleted", "First: "+c.program+" --unpin "+r.ID)
+		default:
+			c.say("Receipt " + r.ID + " is pinned, and stays.")
 		}
 	}
-	return fmt.Sprintf("%s (%s)", note.Count(int64(len(receipts)), "receipt"), note.Amount(sum.Files, sum.Bytes, sum.More))
+	return rest, nil
 }
 
-func (c *call) confirm(receipts []quarantine.Receipt) error {
-	table := firstFew(c.table(receipts))
-	if !term.IsTerminal(0) {
-		return fail("this would delete "+holdings(receipts)+" for good; add --yes to go ahead", table...)
+func (c *call) purge(receipts []quarantine.Receipt, paths []string, yes bool) (err error) {
+	if len(receipts) == 0 {
+		c.say("Nothing to purge.")
+		return nil
 	}
-	fmt.Fprintf(os.Stderr, "%s\nDelete %s for good? [y/N] ", strings.Join(table, "\n"), holdings(receipts))
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return fail("nothing was deleted")
+	holdings := c.holdings(receipts, paths)
+	if !yes {
+		table := firstFew(c.table(receipts))
+		if !term.IsTerminal(0) {
+			return fail("this would delete "+holdings+" for good; add --yes to go ahead", table...)
+		}
+		c.progress.stop()
+		fmt.Fprintln(os.Stderr, strings.Join(table, "\n"))
+		if !slices.Contains([]string{"y", "yes"}, c.ask("Delete "+holdings+" for good? [y/N]")) {
+			return fail("nothing was deleted")
+		}
 	}
-	return nil
+	for i, r := range receipts {
+		c.progress.set(fmt.Sprintf("purging %d of %d", i+1, len(receipts)))
+		var failed error
+		if len(paths) > 0 {
+			failed = c.history().PurgePaths(r.ID, paths...)
+		} else {
+			failed = c.history().Purge(r.ID)
+		}
+		if failed != nil {
+			err = errors.Join(err, fmt.Errorf("cannot purge all of %s: %w", r.ID, failed))
+		}
+	}
+	if err == nil {
+		c.say("Purged " + holdings + ".")
+	}
+	return err
+}
+
+// holdings says what a purge takes. A file that has another name elsewhere frees nothing.
+func (c *call) holdings(receipts []quarantine.Receipt, paths []string) string {
+	var blocks fsx.Blocks
+	var files int64
+	for _, r := range receipts {
+		c.progress.set("measuring " + r.ID)
+		contents, _ := c.history().Read(r.ID, paths...) // purging reports what is wrong
+		for _, item := range contents.Items {
+			if item.Entry == "" {
+				continue
+			}
+			if held := fsx.Measure(item.Entry, func(_ string, info fsx.Info) { blocks.Add(info) }); item.IsFiles() {
+				files += held.Files
+			}
+		}
+	}
+	what := note.Count(int64(len(receipts)), "receipt")
+	if len(paths) > 0 {
+		what = c.path(paths[0]) + " from " + what
+	}
+	return fmt.Sprintf("%s (%s, freeing %s)", what, note.Count(files, "file"), note.Bytes(blocks.Freed))
+}
+
+func pin(c *call, flags *pflag.FlagSet) func([]string) error {
+	return func(args []string) error {
+		pinned := flags.Name() == "--pin"
+		if len(args) == 0 {
+			return c.usage(flags.Name() + " takes ids")
+		}
+		receipts, err := c.findAll(args)
+		for _, r := range receipts {
+			if failed := c.history().Pin(r.ID, pinned); failed != nil {
+				err = errors.Join(err, fmt.Errorf("receipt %s: %w", r.ID, failed))
+			} else {
+				c.say("Receipt " + r.ID + map[bool]string{true: " is pinned: nothing deletes it.", false: " is not pinned."}[pinned])
+			}
+		}
+		return err
+	}
 }

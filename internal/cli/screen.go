@@ -1,11 +1,17 @@
 package cli
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
+	"sync"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"safeswap/internal/note"
 )
 
 // width is that of the terminal, and generous for a pipe.
@@ -15,6 +21,37 @@ func width() int {
 		return 200
 	}
 	return columns
+}
+
+// colour is the parameter of a terminal's escape.
+type colour string
+
+const (
+	plain  colour = ""
+	bold   colour = "1"
+	dim    colour = "2"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+// paint cleans text, and colours it on a terminal that wants that.
+func paint(tint colour, text string) string {
+	text = note.Clean(text)
+	if tint == plain || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !term.IsTerminal(1) {
+		return text
+	}
+	return "\x1b[" + string(tint) + "m" + text + "\x1b[0m"
+}
+
+// say prints one line. Main reports an error of the output.
+func (c *call) say(line string) { c.sayPainted(note.Clean(line)) }
+
+// sayPainted prints a line that is made of the results of paint.
+func (c *call) sayPainted(line string) {
+	c.progress.stop()
+	_, _ = c.out.WriteString(line + "\n")
 }
 
 // sayFolded prints text after lead, and breaks it between words into lines with a margin.
@@ -31,4 +68,105 @@ func (c *call) sayFolded(lead, text string, margin int) {
 		line, empty = line+word, false
 	}
 	c.say(line)
+}
+
+// sayJSON prints a struct on one line, and also escapes the controls that JSON allows and terminals obey.
+func sayJSON[T any](c *call, value T) {
+	var text, safe strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // our structs hold nothing that could fail
+	for _, char := range strings.TrimSuffix(text.String(), "\n") {
+		if char >= 0x7f && char < 0xa0 {
+			fmt.Fprintf(&safe, `\u%04x`, char)
+		} else {
+			safe.WriteRune(char)
+		}
+	}
+	c.sayPainted(safe.String())
+}
+
+// cell is one entry of a table.
+type cell struct {
+	text string
+	tint colour
+}
+
+// aligned lays out rows in columns, and cuts the last to the room that is left.
+func aligned(rows [][]cell, room int, coloured bool) (lines []string) {
+	var widths []int
+	for _, row := range rows {
+		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
+		for i := range row {
+			row[i].text = note.Clean(row[i].text)
+			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].text))
+		}
+	}
+	for _, row := range rows {
+		line, left := "", room
+		for i, entry := range row {
+			gap := strings.Repeat(" ", widths[i]+2-utf8.RuneCountInString(entry.text))
+			if i == len(row)-1 {
+				entry.text, gap = note.Shorten(entry.text, max(left, 10)), ""
+			}
+			if !coloured {
+				entry.tint = plain
+			}
+			line, left = line+paint(entry.tint, entry.text)+gap, left-widths[i]-2
+		}
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	return lines
+}
+
+func (c *call) sayTable(rows [][]cell) {
+	for _, line := range aligned(rows, width(), true) {
+		c.sayPainted(line)
+	}
+}
+
+func heading(names ...string) (row []cell) {
+	for _, name := range names {
+		row = append(row, cell{name, bold})
+	}
+	return row
+}
+
+// progress is a line on a terminal that shows once work has taken a second.
+type progress struct {
+	mu    sync.Mutex
+	what  string
+	timer *time.Timer
+	shown bool
+}
+
+// set says what is being done now.
+func (p *progress) set(what string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.what = what; p.timer != nil || !term.IsTerminal(2) || os.Getenv("TERM") == "dumb" {
+		return
+	}
+	began := time.Now()
+	p.timer = time.AfterFunc(time.Second, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.timer != nil {
+			fmt.Fprintf(os.Stderr, "\r\x1b[K%s (%s)", note.Shorten(note.Clean(p.what), 50), note.Age(time.Since(began)))
+			p.shown = true
+			p.timer.Reset(200 * time.Millisecond)
+		}
+	})
+}
+
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	if p.shown {
+		fmt.Fprintf(os.Stderr, "\r\x1b[K")
+	}
+	p.timer, p.shown = nil, false
 }

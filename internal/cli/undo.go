@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"safeswap/internal/git"
 	"safeswap/internal/note"
@@ -17,6 +19,7 @@ import (
 // undoJSON is the line of --undo --json.
 type undoJSON struct {
 	ID        string         `json:"id"`
+	IDs       []string       `json:"ids"`
 	Redo      string         `json:"redo,omitempty"`
 	Restored  []string       `json:"restored"`
 	Git       []string       `json:"git"`
@@ -36,33 +39,112 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 	flags.BoolVar(&options.Force, "force", false, "")
 	flags.BoolVar(&options.SkipConflicts, "skip-conflicts", false, "")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "")
-	to, asJSON := flags.String("to", "", ""), flags.Bool("json", false, "")
+	to, inJSON, all := flags.String("to", "", ""), flags.Bool("json", false, ""), flags.Bool("all", false, "")
+	flags.String("since", "", "")
 	return func(args []string) error {
-		switch {
-		case len(args) != 1:
-			return c.usage("--undo takes one id, or last")
-		case flags.Changed("to") && (*to == "" || options.Force || options.SkipConflicts):
-			return c.usage("--to takes a directory, and goes with neither --force nor --skip-conflicts")
+		since, err := c.when(flags, "since")
+		switch rewinds := flags.Changed("since"); {
+		case err != nil:
+			return err
+		case flags.Changed("to") && (*to == "" || options.Force || options.SkipConflicts || rewinds):
+			return c.usage("--to takes a directory, and goes with none of --force, --skip-conflicts and --since")
+		case *all && !rewinds:
+			return c.usage("--all goes with --since")
 		}
-		r, err := c.find(args[0])
-		if err == nil {
-			err = c.checkUndoable(r)
+		var request undoRequest
+		if since.IsZero() {
+			request, err = c.requestOne(args)
+		} else {
+			request, err = c.requestSince(since, args, *all)
 		}
 		if err != nil {
 			return err
 		}
+		c.progress.set("restoring")
 		var result quarantine.UndoResult
 		if *to == "" {
-			result, err = c.history().Undo(r.ID, options)
-		} else if *to, err = filepath.Abs(*to); err == nil {
-			result.Restored, err = c.history().Extract(r.ID, *to, options.DryRun)
+			result, err = c.history().Rewind(request.ids, request.Selection, options)
+		} else if *to, err = c.locate(*to); err == nil {
+			result.Restored, err = c.history().ExtractSome(request.ids[0], request.Selection, *to, options.DryRun)
 		}
-		if *asJSON {
-			err = errors.Join(err, sayJSON(c, undoAsJSON(r.ID, result)))
+		if *inJSON {
+			sayJSON(c, undoAsJSON(request.ids, result))
 		} else {
 			c.describeUndo(result, options.DryRun)
 		}
-		return c.explainUndo(r, result, err)
+		if err == nil && request.Local && !*inJSON {
+			c.tellOfRemotes(request.ids)
+		}
+		return c.explainUndo(request, result, err)
+	}
+}
+
+// undoRequest is what the user has asked to be brought back.
+type undoRequest struct {
+	ids []string // newest first
+	quarantine.Selection
+	words string // that ask for it again
+}
+
+func (c *call) requestOne(args []string) (request undoRequest, err error) {
+	var r quarantine.Receipt
+	switch {
+	case len(args) > 0:
+		if request.Paths, err = c.locateAll(args[1:]); err == nil {
+			r, err = c.find(args[0], request.Paths...)
+		}
+	case term.IsTerminal(0) && term.IsTerminal(1) && !underAgent():
+		r, err = c.pick()
+	default:
+		err = c.usage("--undo takes an id, or last")
+	}
+	if err == nil {
+		err = c.checkUndoable(r)
+	}
+	request.ids, request.words = []string{r.ID}, r.ID
+	for _, path := range request.Paths {
+		if contents, failed := c.history().Read(r.ID, path); err == nil && failed == nil && len(contents.Items) == 0 {
+			err = fail("receipt "+r.ID+" does not hold "+c.path(path), "What it holds: "+c.program+" --show "+r.ID)
+		}
+		request.words += " " + c.path(path)
+	}
+	return request, err
+}
+
+func (c *call) requestSince(since time.Time, args []string, everywhere bool) (request undoRequest, err error) {
+	request.Local, request.words = true, "--since "+since.Format("2006-01-02T15:04:05")
+	if request.Paths, err = c.locateAll(args); err != nil {
+		return request, err
+	}
+	var elsewhere int64
+	for _, r := range c.search(query{since: since, tools: true, only: restorable}) {
+		if everywhere || len(args) > 0 || c.ofThisProject(r) {
+			request.ids = append(request.ids, r.ID)
+		} else {
+			elsewhere++
+		}
+	}
+	if c.progress.stop(); elsewhere > 0 {
+		note.Print(os.Stderr, "left alone: "+note.Count(elsewhere, "receipt")+" from other directories; --all includes them")
+	}
+	if everywhere {
+		request.words += " --all"
+	}
+	for _, path := range request.Paths {
+		request.words += " " + c.path(path)
+	}
+	if len(request.ids) == 0 {
+		err = fail("there is nothing to undo here since " + since.Format(time.DateTime))
+	}
+	return request, err
+}
+
+func (c *call) tellOfRemotes(ids []string) {
+	for _, id := range ids {
+		contents, _ := c.history().Read(id) // the undo has just read it
+		if slices.ContainsFunc(contents.Items, func(i quarantine.Item) bool { return i.Fact.Distant && i.State == quarantine.Applied }) {
+			c.say("A remote was left alone. To undo that push: " + c.program + " --undo " + id)
+		}
 	}
 }
 
@@ -81,10 +163,10 @@ func (c *call) checkUndoable(r quarantine.Receipt) error {
 	return nil
 }
 
-func undoAsJSON(id string, result quarantine.UndoResult) undoJSON {
+func undoAsJSON(ids []string, result quarantine.UndoResult) undoJSON {
 	orEmpty := func(paths []string) []string { return append([]string{}, paths...) }
 	line := undoJSON{
-		ID: id, Redo: result.Receipt, Restored: orEmpty(result.Restored), Displaced: orEmpty(result.Displaced),
+		ID: ids[0], IDs: ids, Redo: result.Receipt, Restored: orEmpty(result.Restored), Displaced: orEmpty(result.Displaced),
 		Git: orEmpty(result.Facts), Altered: orEmpty(result.Altered), Conflicts: []conflictJSON{},
 	}
 	for _, conflict := range result.Conflicts {
@@ -120,24 +202,32 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 	}
 }
 
-func (c *call) explainUndo(r quarantine.Receipt, result quarantine.UndoResult, err error) error {
+func (c *call) explainUndo(request undoRequest, result quarantine.UndoResult, err error) error {
 	var conflicts []string
 	for _, conflict := range result.Conflicts {
 		conflicts = append(conflicts, "  "+cmp.Or(conflict.Fact, c.path(conflict.Path))+": "+conflict.Reason)
 	}
-	count, again := note.Count(int64(len(conflicts)), "conflict"), "  "+c.program+" --undo "+r.ID
+	count, again, id := note.Count(int64(len(conflicts)), "conflict"), "  "+c.program+" --undo "+request.words, request.ids[0]
+	subject := "receipt " + id
+	if request.Local {
+		subject = "the rewind"
+	}
 	switch conflicts = firstFew(conflicts); {
+	case errors.Is(err, quarantine.ErrNothingSelected):
+		return fail(subject + " has no files to bring back there")
 	case errors.Is(err, quarantine.ErrConflict):
-		conflicts = append(conflicts, "Choose one:",
-			again+" --skip-conflicts  restores the rest", again+" --to DIR          copies the old files there")
+		conflicts = append(conflicts, "Choose one:", again+" --skip-conflicts  restores the rest")
+		if !request.Local {
+			conflicts = append(conflicts, again+" --to DIR          copies the old files there")
+		}
 		if !slices.ContainsFunc(result.Conflicts, func(c quarantine.Conflict) bool { return !c.Forceable }) {
 			conflicts = append(conflicts, again+" --force           sets the new ones aside")
 		}
-		return fail(fmt.Sprintf("nothing was touched: receipt %s has %s", r.ID, count), conflicts...)
+		return fail(fmt.Sprintf("nothing was touched: %s has %s", subject, count), conflicts...)
 	case err != nil:
-		return fail("cannot undo "+r.ID+": "+err.Error(), "Nothing is lost. What was not restored stays in the receipt.")
+		return fail("cannot undo "+note.Some(request.ids)+": "+err.Error(), "Nothing is lost. What was not restored stays in the receipt.")
 	case len(conflicts) > 0:
-		return &failure{statusOK, fmt.Sprintf("skipped %s, still in receipt %s:", count, r.ID), conflicts}
+		return &failure{statusOK, fmt.Sprintf("skipped %s, still in receipt %s:", count, note.Some(request.ids)), conflicts}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -99,4 +100,27 @@ func Cause(err error) string {
 		return link.Err.Error()
 	}
 	return err.Error()
+}
+
+// Age shows a length of time in its largest unit: "40s", "3h".
+func Age(span time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case span < time.Minute:
+		return fmt.Sprintf("%ds", max(span, 0)/time.Second)
+	case span < time.Hour:
+		return fmt.Sprintf("%dm", span/time.Minute)
+	case span < 2*day:
+		return fmt.Sprintf("%dh", span/time.Hour)
+	}
+	return fmt.Sprintf("%dd", span/day)
+}
+
+// Some names the first few things, and counts the rest.
+func Some(things []string) string {
+	const most = 3
+	if len(things) <= most {
+		return strings.Join(things, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(things[:most], ", "), len(things)-most)
 }

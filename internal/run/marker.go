@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -11,6 +12,7 @@ import (
 	"safeswap/internal/git"
 	"safeswap/internal/note"
 	"safeswap/internal/record"
+	"safeswap/internal/retention"
 	"safeswap/internal/route"
 	"safeswap/internal/secret"
 	"safeswap/quarantine"
@@ -134,7 +136,14 @@ func (r *Run) End() []string {
 		}
 		events = append(events, event)
 	}
-	return r.compose(events, receipt.Receipt)
+	notes := r.compose(events, receipt.Receipt)
+	if receipt.Undoable() {
+		removal := slices.ContainsFunc(events, func(e note.Event) bool { return e.Kind == note.Moved })
+		if warning := retention.Added(r.Config, r.Store, receipt.Receipt, removal, Program()); warning != "" {
+			notes = append(notes, warning)
+		}
+	}
+	return notes
 }
 
 // Show shortens path for the reader of a note, who stands where the run began.

@@ -85,7 +85,7 @@ func (t *twin) gitClean(whole rules.Plan) (proc.Ending, bool) {
 	var remaining []string // not what was renamed: anything at that path by now is someone's new work
 	for i, target := range said.targets {
 		r.forgetSightings(target.Path)
-		if t.run.Skips(target.Path) || t.scratch(target.Path, surveys[i]) || !r.keepTarget(target, surveys[i]) {
+		if t.run.Skips(target.Path) || t.scratch(target.Path, surveys[i]) || r.sacrificed(target) || !r.keepTarget(target, surveys[i]) {
 			remaining = append(remaining, target.Path)
 		}
 	}

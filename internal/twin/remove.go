@@ -8,6 +8,8 @@ import (
 
 	"safeswap/internal/fsx"
 	"safeswap/internal/proc"
+	"safeswap/internal/regen"
+	"safeswap/internal/retention"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
 	"safeswap/quarantine"
@@ -137,7 +139,7 @@ func (r *remover) keep(word string) (left []string) {
 		if len(seen.Found) > 0 && len(r.journal.Evacuate(target.Path, seen.Found)) > 0 {
 			return r.keepAll(r.spread(word, target.Path))
 		}
-		if r.scratch(target.Path, seen) {
+		if r.scratch(target.Path, seen) || r.sacrificed(target) {
 			continue
 		}
 		if r.keepTarget(target, seen) {
@@ -146,6 +148,15 @@ func (r *remover) keep(word string) (left []string) {
 	}
 	r.leave(word)
 	return []string{word}
+}
+
+// sacrificed reports, and tells, that the target is really removed: space is short, and it can be made again.
+func (r *remover) sacrificed(target rules.Target) bool {
+	if !target.Tree || r.run.Strict || r.plan.Interactive || !regen.Is(target.Path) || !retention.NearlyFull(target.Path) {
+		return false
+	}
+	r.unswapped("the disk is nearly full, so " + r.run.Show(target.Path) + ", which can be regenerated, is really removed")
+	return true
 }
 
 func (r *remover) missing(word string) bool {

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/git"
+	"safeswap/internal/note"
+	"safeswap/internal/secret"
+	"safeswap/quarantine"
+)
+
+// showJSON is the line of --show --json.
+type showJSON struct {
+	receiptJSON
+	Steps   []stepJSON   `json:"steps"`
+	NotKept []unkeptJSON `json:"not_kept"`
+}
+
+type stepJSON struct {
+	Step  int64  `json:"step"`
+	How   string `json:"how"`
+	State string `json:"state"`
+	Path  string `json:"path"`
+	From  string `json:"from,omitempty"`
+	Git   string `json:"git,omitempty"`
+	Entry string `json:"entry,omitempty"`
+	Files int64  `json:"files"`
+	Bytes int64  `json:"bytes"`
+}
+
+type unkeptJSON struct {
+	Command string `json:"command"`
+	Reason  string `json:"reason"`
+}
+
+// read returns the contents of the receipt in args[0], at the paths that follow.
+func (c *call) read(verb string, args []string) (quarantine.Contents, error) {
+	if len(args) == 0 {
+		return quarantine.Contents{}, c.usage(verb + " takes an id, or last")
+	}
+	paths, err := c.locateAll(args[1:])
+	if err != nil {
+		return quarantine.Contents{}, err
+	}
+	r, err := c.find(args[0], paths...)
+	if err != nil {
+		return quarantine.Contents{}, err
+	}
+	contents, err := c.history().Read(r.ID, paths...)
+	if err == nil && len(paths) > 0 && len(contents.Items) == 0 {
+		err = fail("receipt " + r.ID + " does not hold " + c.path(paths[0]))
+	}
+	return contents, err
+}
+
+func show(c *call, flags *pflag.FlagSet) func([]string) error {
+	inJSON := flags.Bool("json", false, "")
+	return func(args []string) error {
+		contents, err := c.read("--show", args)
+		if err != nil {
+			return err
+		}
+		shown := showJSON{receiptJSON: asJSON(contents.Receipt), Steps: []stepJSON{}, NotKept: []unkeptJSON{}}
+		if contents.Undoable() {
+			shown.Files, shown.Bytes, shown.AtLeast = 0, 0, false
+		}
+		for _, item := range contents.Items {
+			step := stepJSON{Step: item.Step, How: item.How, State: string(item.State), Path: item.Path, From: item.From, Entry: item.Entry}
+			if item.Fact.Name != "" {
+				step.Git, _ = (&git.Curator{}).Describe(item.Fact, item.Fact.Left)
+			}
+			if item.Entry != "" {
+				c.progress.set("counting " + c.path(item.Path))
+				held := fsx.Measure(item.Entry, nil)
+				if step.Bytes, shown.AtLeast = held.Bytes, shown.AtLeast || held.Err != nil; item.IsFiles() {
+					step.Files = held.Files
+				}
+			}
+			shown.Steps, shown.Files, shown.Bytes = append(shown.Steps, step), shown.Files+step.Files, shown.Bytes+step.Bytes
+		}
+		for _, unkept := range contents.Unkept {
+			shown.NotKept = append(shown.NotKept, unkeptJSON{secret.Mask(unkept.What), unkept.Why})
+		}
+		if *inJSON {
+			sayJSON(c, shown)
+		} else {
+			c.sayShown(shown, contents)
+		}
+		return nil
+	}
+}
+
+// field prints one line of a label and its value.
+func (c *call) field(label, value string) { c.sayFolded(fmt.Sprintf("%-11s", label), value, 11) }
+
+func (c *call) sayShown(shown showJSON, contents quarantine.Contents) {
+	c.field("Receipt", shown.ID)
+	c.field("When", shown.Time.Local().Format(time.DateTime)+" ("+note.Age(time.Since(shown.Time))+" ago)")
+	c.field("Directory", c.wholePath(shown.Dir))
+	label := "Command"
+	for line := range strings.Lines(strings.TrimSpace(shown.Command)) {
+		c.say(fmt.Sprintf("%-11s%s", label, strings.TrimSuffix(line, "\n")))
+		label = ""
+	}
+	state := shown.State
+	if shown.Pinned {
+		state += ", pinned"
+	}
+	if contents.State == quarantine.Undone {
+		state += " by " + shown.UndoneBy
+	}
+	c.field("State", state)
+	if contents.Undoable() {
+		c.field("Holds", fmt.Sprintf("%s (%s)", note.Amount(shown.Files, shown.Bytes, shown.AtLeast), note.Count(shown.Bytes, "byte")))
+	}
+	for _, unkept := range shown.NotKept {
+		c.field("NOT kept", unkept.Command+" ("+unkept.Reason+")")
+	}
+	if len(shown.Steps) == 0 {
+		return
+	}
+	rows := [][]cell{heading("STEP", "WHAT", "KEPT", "PATH")}
+	for i, step := range shown.Steps {
+		kept := cell{step.State, dim}
+		if step.State == string(quarantine.Applied) {
+			kept = cell{text: "yes"}
+		}
+		if step.Entry != "" && contents.Items[i].IsFiles() {
+			kept.text = note.Amount(step.Files, step.Bytes, false)
+		}
+		path := cmp.Or(step.Git, c.path(step.Path))
+		if step.From != "" {
+			path = c.path(step.From) + " -> " + path
+		}
+		what := map[string]string{
+			"entry": "removed", "write": "overwritten", "append": "appended", "absent": "created", "rename": "moved", "fact": "git",
+		}[step.How]
+		if step.How == "entry" && step.Entry != "" && fsx.Exists(step.Path) {
+			what = "replaced"
+		}
+		rows = append(rows, []cell{{text: strconv.FormatInt(step.Step, 10)}, {text: cmp.Or(what, step.How)}, kept, {text: path}})
+	}
+	c.say("")
+	for _, line := range aligned(rows, 1<<16, true) { // a path is of no use cut short
+		c.sayPainted(line)
+	}
+}

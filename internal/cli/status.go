@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/retention"
+	"safeswap/internal/run"
+)
+
+// statusJSON is the line of --status --json.
+type statusJSON struct {
+	Shimmed  bool     `json:"shimmed"`
+	Config   string   `json:"config"`
+	Stores   []string `json:"stores"`
+	Receipts int64    `json:"receipts"`
+	Undoable int64    `json:"undoable"`
+	Pinned   int64    `json:"pinned"`
+	Bytes    int64    `json:"bytes"`
+	Budget   int64    `json:"budget"`
+	Auto     bool     `json:"auto"`
+	Free     int64    `json:"free"`
+	Last     string   `json:"last,omitempty"`
+}
+
+func status(c *call, flags *pflag.FlagSet) func([]string) error {
+	inJSON := flags.Bool("json", false, "")
+	return func(args []string) error {
+		if len(args) > 0 {
+			return c.usage("--status takes no " + note.Word(args[0]))
+		}
+		_, outside := run.Join()
+		s := statusJSON{Shimmed: outside == nil, Config: c.ConfigFile, Stores: append([]string{}, c.history().Stores()...), Budget: c.Budget, Auto: c.AutoCollect}
+		last := "none"
+		for _, r := range c.search(query{tools: true}) {
+			if s.Receipts++; r.Undoable() {
+				s.Undoable++
+			}
+			if r.Pinned {
+				s.Pinned++
+			}
+			if s.Last == "" && restorable(r) && r.Tool == "" {
+				s.Last, last = r.ID, fmt.Sprintf("%s, %s ago: %s", r.ID, note.Age(time.Since(r.Began)), note.Shorten(commandOf(r), 40))
+			}
+		}
+		var blocks fsx.Blocks
+		for _, store := range s.Stores {
+			c.progress.set("measuring " + c.wholePath(store))
+			fsx.Measure(store+"/trash", func(_ string, info fsx.Info) { s.Bytes += blocks.Add(info) })
+		}
+		retention.Counted(c.Store, s.Bytes)
+		s.Free, _, _ = fsx.Space(cmp.Or(c.dir, "/"))
+		if *inJSON {
+			sayJSON(c, s)
+		} else {
+			c.sayStatus(s, last)
+		}
+		return nil
+	}
+}
+
+func (c *call) sayStatus(s statusJSON, last string) {
+	switch {
+	case run.Off():
+		c.field("This shell", "NOT protected: SAFE_SWAP=off is set")
+	case s.Shimmed:
+		c.field("This shell", "protected")
+	default:
+		c.field("This shell", "not a shimmed command. For agents, see "+c.program+" --doctor")
+	}
+	if s.Config == "" || s.Config == os.DevNull {
+		c.field("Config", "the defaults")
+	} else {
+		c.field("Config", c.wholePath(s.Config))
+	}
+	for _, store := range s.Stores {
+		c.field("Store", c.wholePath(store))
+	}
+	c.field("Receipts", fmt.Sprintf("%d; %d can be undone, %d pinned", s.Receipts, s.Undoable, s.Pinned))
+	c.field("Last", last)
+	c.field("Space", fmt.Sprintf("%s of a budget of %s; %s free on this disk", note.Bytes(s.Bytes), note.Bytes(s.Budget), note.Bytes(s.Free)))
+	c.field("Retention", map[bool]string{true: "automatic", false: "by hand: " + c.program + " --gc"}[s.Auto])
+}
