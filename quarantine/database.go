@@ -19,8 +19,7 @@ const (
 	databaseName = "db"
 	// Badger writes through mmap, and dies of SIGBUS when the disk fills.
 	databaseRoom = 32 << 20
-	// Each open that writes leaves one more table. Merging them rewrites the
-	// whole database, so it waits for this many.
+	// Each open that writes leaves one more small table. Merging them waits for this many.
 	tablesBeforeMerge = 8
 )
 
@@ -55,11 +54,21 @@ func withDatabase(home string, use func(*badger.DB) error) error {
 	if err := lock.Truncate(0); err != nil {
 		return err
 	}
-	if err := openAndUse(dir, strings.Count(found, ".sst") >= tablesBeforeMerge, use); err != nil {
+	if err := openAndUse(dir, smallTables(dir) >= tablesBeforeMerge, use); err != nil {
 		return err
 	}
 	_, _ = lock.WriteAt([]byte(inventory(dir)), 0) // without it the next reader rebuilds
 	return nil
+}
+
+func smallTables(dir string) (count int) {
+	names, _ := fsx.Names(dir)
+	for _, name := range names {
+		if info, _ := fsx.Lstat(filepath.Join(dir, name)); strings.HasSuffix(name, ".sst") && info.Size < 64<<10 {
+			count++
+		}
+	}
+	return count
 }
 
 func inventory(dir string) string {

@@ -18,11 +18,11 @@ import (
 )
 
 // The keys of the database. Manifests are the truth, and all of this can be rebuilt.
+// What a verb usually writes sorts last, so merging it rewrites only the last table.
 const (
-	keyLowest  = "!" // with keyHighest, makes tables overlap, so that they merge
-	keyCursor  = "c" // + store: how much of it has been folded in
 	keyReceipt = "r" // + time + id: a row
-	keyHighest = "~"
+	keyCursor  = "s" // + store: how much of it has been folded in
+	keyHighest = "~" // makes new tables overlap that one, so that they do merge
 )
 
 const rowVersion = 2
@@ -202,7 +202,6 @@ func update(db *badger.DB, do func(*writer) error) error {
 	defer w.batch.Cancel()
 	err := do(w)
 	if w.used {
-		w.set([]byte(keyLowest), nil)
 		w.set([]byte(keyHighest), nil)
 	}
 	return errors.Join(err, w.err, w.batch.Flush())
