@@ -53,6 +53,9 @@ func (s *script) follow(c command, words []word) {
 		return
 	}
 	name := baseName(first.text)
+	if !slices.Contains(s.named, first.text) && len(s.named) < 100 {
+		s.named = append(s.named, first.text)
+	}
 	// A virtual environment's interpreter is the usual one. Any other relative path is the project's own program.
 	relative := name != first.text && !strings.HasPrefix(first.text, "/")
 	if relative && inline.Language(name) == "" || !relative && name != first.text && !route.Runnable(first.text) {
@@ -225,7 +228,7 @@ func (s *script) nestedShell(c command, program word, words []word, d dialect) {
 		}
 		edits, _ := inner.edits(args[in.at])
 		s.routed, s.background = s.routed || inner.routed, s.background || inner.background
-		if len(edits) == 0 && inner.limit == nil {
+		if s.named = append(s.named, inner.named...); len(edits) == 0 && inner.limit == nil {
 			return
 		}
 	} else {

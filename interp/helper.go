@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"safeswap/internal/deep"
 	"safeswap/internal/note"
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
@@ -24,9 +25,10 @@ import (
 //	exec [-p] [-b BUSYBOX] [-r RUN] PROGRAM ARG…   run a twin, or a shell with its text spliced
 //	eval SHELL                                     splice the script on standard input
 //	redirect w|a[l][r] WORD PATH                   keep a redirection's file; l: late, r: refusable
-//	monitor RUN SHELL ARGV0 ARG…                   lead the session of a pty
+//	monitor RUN SHELL ARGV0 ARG…                   lead the session of a pty; deep-monitor also starts deep mode
 //	enter NAME ARGV0 ARG…                          be the shim, for a real shell that was started with this argv
 //	again FILE NAME ARGV0 ARG…                     the same, in the environment that FILE lists
+//	deep FD FOREGROUND PROGRAM ARGV0 ARG…          watch a program's system calls
 //	argv PID                                       print the argv of a process as shell words
 func Helper(args []string) {
 	switch {
@@ -38,12 +40,19 @@ func Helper(args []string) {
 		has := func(flag string) bool { return strings.Contains(args[1], flag) }
 		os.Exit(twin.Redirect(args[2], args[3], has("a"), has("l"), has("r")))
 	case len(args) > 3 && args[0] == "monitor":
-		monitor(args[1], args[2], args[3:])
+		monitor(args[1], args[2], args[3:], nil)
+	case len(args) > 3 && args[0] == "deep-monitor":
+		monitor(args[1], args[2], args[3:], deep.Through())
 	case len(args) > 2 && args[0] == "enter":
 		helpEnter(args[1], args[2:])
 	case len(args) > 3 && args[0] == "again":
 		takeEnvironment(args[1])
 		helpEnter(args[2], args[3:])
+	case len(args) > 4 && args[0] == "deep":
+		parent := proc.NewParent(args[1:])
+		newLaunch(shellAt(parent.Path), parent.Args).admit(true)
+		deep.Serve(parent)
+		os.Exit(0)
 	case len(args) == 2 && args[0] == "argv":
 		pid, _ := strconv.Atoi(args[1])
 		for _, word := range proc.ArgvOf(pid) {

@@ -29,6 +29,10 @@ type launch struct {
 	remembers bool // the run will want sightings
 	// diverted says that the caller asked for the real shell, and PATH or a start-up file led here.
 	diverted bool
+
+	programs []string // that the text names
+	through  []string // the helper that starts the shell, if any
+	watched  bool     // a helper above us has been told of the run
 }
 
 func newLaunch(sh shell, args []string) *launch {
@@ -86,7 +90,7 @@ func (l *launch) protect(settings run.Settings) {
 	if l.source == fromArgument {
 		r.extglob, r.pathChanges = l.extglob || strings.Contains(os.Getenv("BASHOPTS"), "extglob"), l.readsStartupFiles()
 		text, understood = r.rewrite(l.original[l.at])
-		l.suitsPty, l.remembers = r.routed && !r.background, r.remembers
+		l.suitsPty, l.remembers, l.programs = r.routed && !r.background, r.remembers, r.named
 		if understood && r.sources {
 			text = rememberRun + text
 		}

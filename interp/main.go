@@ -125,6 +125,8 @@ func (l *launch) supervise(r *run.Run) proc.Ending {
 	if err := r.Open(t.name()); err != nil {
 		r.Report(note.Say("each twin makes its own receipt, because the run has no private file: " + note.Cause(err)))
 	}
+	l.enterDeep(r)
+	defer l.leaveDeep()
 	if t != nil {
 		if ending, ran := l.underPty(t, r); ran {
 			return ending
@@ -134,7 +136,7 @@ func (l *launch) supervise(r *run.Run) proc.Ending {
 	l.admit(true)
 	var child *proc.Child
 	err := l.start(r.Report, func(args []string) (err error) {
-		child, err = proc.Start(proc.Spec{Path: l.shell.path, Args: args, Signalling: l.signals(), LetGo: true})
+		child, err = proc.Start(proc.Spec{Path: l.shell.path, Args: args, Signalling: l.signals(), LetGo: true, Through: l.through})
 		return err
 	})
 	if err != nil {

@@ -46,10 +46,14 @@ func (l *launch) openPty(mode string) *relay {
 // underPty reports false if nothing was started.
 func (l *launch) underPty(t *relay, r *run.Run) (proc.Ending, bool) {
 	t.filter = markerFilter{start: []byte(r.MarkerStart()), take: r.Take}
+	role := "monitor"
+	if l.through != nil {
+		role = "deep-monitor"
+	}
 	var child *proc.Child
 	err := l.start(r.Report, func(args []string) (err error) {
 		child, err = proc.Start(proc.Spec{
-			Path: route.Self(), Args: append([]string{route.HelperName, "monitor", r.Ref(), l.shell.path}, args...),
+			Path: route.Self(), Args: append([]string{route.HelperName, role, r.Ref(), l.shell.path}, args...),
 			Terminal: t.slave, Suspend: t.suspend,
 		})
 		return err
@@ -61,6 +65,7 @@ func (l *launch) underPty(t *relay, r *run.Run) (proc.Ending, bool) {
 	}
 	t.start()
 	ending := child.Wait()
+	l.leaveDeep()
 	r.Stop()
 	t.finish()
 	return ending, true
@@ -69,11 +74,11 @@ func (l *launch) underPty(t *relay, r *run.Run) (proc.Ending, bool) {
 // monitor stands between the shim and the shell as the leader of the pty's
 // session. Were the shell the leader, its group would be an orphan, and the
 // kernel would not let Ctrl-Z stop it.
-func monitor(ref, path string, args []string) {
+func monitor(ref, path string, args, through []string) {
 	setenv(run.RefVariable, run.InSession(ref, joinable(os.Getppid())))
 	newLaunch(shellAt(path), args).admit(true)
 	child, err := proc.Start(proc.Spec{
-		Path: path, Args: args, Foreground: true, Signalling: true,
+		Path: path, Args: args, Foreground: true, Signalling: true, Through: through,
 		Suspend: func(syscall.Signal) { proc.Suspend(os.Getpid(), syscall.SIGSTOP) },
 	})
 	if err != nil {

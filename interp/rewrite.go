@@ -42,11 +42,12 @@ type rewriter struct {
 	depth   int
 	preview *preview // if the script is only being read
 
-	remembers  bool  // the run will want sightings
-	routed     bool  // some command goes to a twin
-	sources    bool  // some command reads a file into the shell
-	background bool  // a job may outlive the shell
-	limit      error // some text was past a limit, and was not read
+	remembers  bool     // the run will want sightings
+	routed     bool     // some command goes to a twin
+	named      []string // the programs that it runs
+	sources    bool     // some command reads a file into the shell
+	background bool     // a job may outlive the shell
+	limit      error    // some text was past a limit, and was not read
 }
 
 // script is one text that is being rewritten.

@@ -29,13 +29,19 @@ func (r *receipt) conflicts(curator Curator, ahead *forecast) map[subject]Confli
 			restored[path] = restored[path] || i.back || i.writing || i.consumed()
 		}
 	}
+	above := fsx.PathSet{}
+	for path, back := range restored {
+		if back {
+			above.AddUpward(filepath.Dir(path))
+		}
+	}
 	later := fsx.PathSet{} // the paths of the items that are undone before this one
 	found, seen := map[subject]Conflict{}, map[subject]bool{}
 	for _, i := range slices.Backward(r.pending()) {
 		path := i.target()
 		conflict, is, asItIs := Conflict{Path: path}, true, !later.Covers(path) && !ahead.alters(path)
-		switch {
-		case i.consumed():
+		switch i.stands = above[path] && i.emptyDirAtDir(); {
+		case i.consumed() || i.stands:
 			continue
 		case i.kind().restore == nil:
 			conflict.Reason = fmt.Sprintf("a step of the kind %q needs a newer safe-swap-sh", i.how)
@@ -90,6 +96,12 @@ func (i *item) pathConflict(path string, coming, restored fsx.PathSet) (Conflict
 	}
 	return Conflict{Path: path, Reason: reason, Forceable: true},
 		!restored.Covers(path) && m.changedSince(path) && !i.landedLate() && !m.awaitsTool()
+}
+
+func (i *item) emptyDirAtDir() bool {
+	kept, _ := fsx.Lstat(i.source())
+	now, _ := fsx.Lstat(i.target())
+	return i.how == howEntry && kept.IsDir() && now.IsDir() && len(fsx.SomeNames(i.source(), 1)) == 0
 }
 
 // consumed reports whether an undo moved something back and died before it said so.

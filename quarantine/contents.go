@@ -29,6 +29,8 @@ type Item struct {
 	Fact   HeldFact // of a fact
 	// Entry is its file or tree in the store, which is for reading only. It is empty if there is none.
 	Entry string
+	// Sub is where the item lies in its step's whole entry and path, if it is a part.
+	Sub   string
 	State State // Applied, Undone or Purged
 }
 
@@ -49,9 +51,9 @@ func (h *History) Read(id string, paths ...string) (Contents, error) {
 	}
 	defer r.close()
 	c := Contents{Receipt: r.summary()}
-	r.narrow(Selection{Paths: paths})
+	r.narrow(Selection{Paths: paths}, false)
 	for _, i := range r.items() {
-		shown := Item{Step: i.n, Time: i.at(), How: i.how, Path: i.target(), From: i.from, Length: i.line.Int("length"), State: Applied}
+		shown := Item{Step: i.n, Time: i.at(), Sub: i.sub, How: i.how, Path: i.target(), From: i.from, Length: i.line.Int("length"), State: Applied}
 		switch {
 		case i.aside || len(paths) > 0 && (i.back || i.manifest.purged):
 			continue

@@ -25,7 +25,7 @@ func (h *History) ExtractSome(id string, selection Selection, dir string, dryRun
 	}
 	defer r.close()
 	sum := r.summary()
-	r.narrow(selection)
+	r.narrow(selection, true)
 	items := slices.DeleteFunc(r.pending(), func(i *item) bool { return !i.kind().needsEntry })
 	if len(items) == 0 && len(selection.Paths) > 0 {
 		return nil, ErrNothingSelected

@@ -96,9 +96,9 @@ func (f *forecast) lstat(path string) (fsx.Info, error) {
 func (f *forecast) names(dir string, most int) []string {
 	now, _ := f.source(dir)
 	if f == nil || f.inside[dir] == nil {
-		return someNames(now, most)
+		return fsx.SomeNames(now, most)
 	}
-	names := someNames(now, most+len(f.inside[dir]))
+	names := fsx.SomeNames(now, most+len(f.inside[dir]))
 	for path := range maps.Keys(f.inside[dir]) {
 		names = append(names, filepath.Base(path))
 	}

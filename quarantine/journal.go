@@ -37,6 +37,10 @@ type Run struct {
 	// command. Its steps are entrusted, and it may never be sealed.
 	Tool string
 
+	// Outermost says that any tree may go without warning, so a side store
+	// belongs as far out as possible, and not in a repository further in.
+	Outermost bool
+
 	// Spend, if set, is asked before that many bytes are copied. An error
 	// stops the copy.
 	Spend func(bytes int64) error

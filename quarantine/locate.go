@@ -46,6 +46,9 @@ func (j *Journal) placesFor(path string) iter.Seq[store] {
 			}
 		}
 		slices.Reverse(beside)
+		if j.run.Outermost && len(beside) > 0 {
+			inGit = slices.DeleteFunc(inGit, func(s store) bool { return s.serves != beside[0].serves })
+		}
 		for _, s := range slices.Concat(inGit, beside) {
 			if !fsx.Within(s.dir, path) && !j.doomed.Covers(s.dir) && !yield(s) {
 				return

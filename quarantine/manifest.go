@@ -28,6 +28,7 @@ type manifest struct {
 	steps   []*step
 	skipped []record.Record    // destruction that was not kept
 	left    map[subject]string // the print or value that the run left
+	sums    map[string]string  // of the small files that it left
 	leftAt  time.Time
 	undoers []string
 	purged  bool
@@ -58,6 +59,7 @@ type item struct {
 	sub    string
 	back   bool // it has left the store
 	purged bool // and not by an undo
+	stands bool // it is a bare directory, which an undo of something inside has made already
 	aside  bool // the present call is not about it
 }
 
@@ -78,7 +80,11 @@ func (i *item) paths() []string {
 }
 
 func (m *manifest) leftLine(of subject, print string) record.Record {
-	return record.New("left").With("path", m.stored(of.path)).With("name", of.name).With("print", print).WithTime("time", time.Now())
+	line := record.New("left").With("path", m.stored(of.path)).With("name", of.name).With("print", print).WithTime("time", time.Now())
+	if of.name == "" && print != "" {
+		return line.With("sum", sumOf(of.path))
+	}
+	return line
 }
 
 func (s *step) entry() string {
@@ -111,7 +117,7 @@ func (m *manifest) resolve(stored string) (string, error) {
 }
 
 func parseManifest(p *part, text []byte) (*manifest, error) {
-	m := &manifest{part: p, size: int64(len(text)), base: p.store.serves, left: map[subject]string{}}
+	m := &manifest{part: p, size: int64(len(text)), base: p.store.serves, left: map[subject]string{}, sums: map[string]string{}}
 	var lines []record.Record
 	for r := range record.Read(text) {
 		lines = append(lines, r)
@@ -151,6 +157,9 @@ func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
 	case "left":
 		path, err := m.resolve(r.Get("path"))
 		m.left[subject{path, r.Get("name")}], m.leftAt = r.Get("print"), r.Time("time")
+		if r.Get("name") == "" {
+			m.sums[path] = r.Get("sum")
+		}
 		return err
 	case "skip":
 		m.skipped = append(m.skipped, r)

@@ -1,6 +1,7 @@
 package quarantine
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -40,6 +41,20 @@ func (f *forecast) print(path string) string {
 	return fmt.Sprintf("%x", sum.Sum64())
 }
 
+// sumOf describes a small file by its mode and content, or returns "". A command
+// that writes the same bytes again has no receipt, and is no later work either.
+func sumOf(path string) string {
+	info, err := fsx.Lstat(path)
+	if err != nil || !info.IsRegular() || info.Size > 256<<10 {
+		return ""
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%o:%.12x", info.Perm(), sha256.Sum256(content))
+}
+
 func filePrint(info fsx.Info) string {
 	return fmt.Sprintf("%o:%d:%d", info.Perm(), info.Size, info.Modified.UnixNano())
 }
@@ -67,16 +82,6 @@ func (f *forecast) describe(sum io.Writer, path string, left *int) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !f.describe(sum, filepath.Join(path, name), left) })
 }
 
-func someNames(dir string, most int) []string {
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	names, _ := f.Readdirnames(most)
-	return names
-}
-
 // changedSince reports whether something other than what the run left is at
 // path. An empty place is never in the way.
 func (m *manifest) changedSince(path string) bool { return m.changedBy(nil, path) }
@@ -85,6 +90,9 @@ func (m *manifest) changedBy(f *forecast, path string) bool {
 	now := f.print(path)
 	if now == "" {
 		return false
+	}
+	if file, cut := f.source(path); m.sums[path] != "" && cut == nil && now != m.left[subject{path: path}] {
+		return sumOf(file) != m.sums[path]
 	}
 	// A piece of a kept tree has no print of its own.
 	if _, printed := m.left[subject{path: path}]; !printed {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"safeswap/internal/fsx"
+	"safeswap/internal/record"
 )
 
 // KeepRename records that from is about to be renamed to to. Whatever that
@@ -16,10 +17,17 @@ func (j *Journal) KeepRename(from, to string) (*Step, error) {
 	for !fsx.Below(from, common) && common != "/" {
 		common = filepath.Dir(common)
 	}
-	return j.simpleStep(intent{how: howRename, path: to, from: from, near: filepath.Join(common, howRename)}, nil)
+	source, _ := fsx.Lstat(from)
+	fields := record.Record{}.WithInt("inode", int64(source.Inode))
+	return j.simpleStep(intent{how: howRename, path: to, from: from, near: filepath.Join(common, howRename), fields: fields}, nil)
 }
 
-func (s *step) renamed() []string { return wholeIf(!fsx.Exists(s.from) && fsx.Exists(s.path)) }
+// renamed also knows a rename after which something new has taken the old name.
+func (s *step) renamed() []string {
+	arrived, missing := fsx.Lstat(s.path)
+	left, gone := fsx.Lstat(s.from)
+	return wholeIf(missing == nil && (gone != nil || int64(arrived.Inode) == s.line.Int("inode") && !left.Same(arrived) && left.SameMount(arrived)))
+}
 
 func (u *undoer) renameBack(i *item) error {
 	if !fsx.Exists(i.path) {

@@ -10,8 +10,9 @@ import (
 	"safeswap/internal/record"
 )
 
-// narrow sets aside the items that a selection leaves out.
-func (r *receipt) narrow(selection Selection) {
+// narrow sets aside the items that a selection leaves out. With follow, a file
+// is followed through its renames; it returns the paths that are then wanted.
+func (r *receipt) narrow(selection Selection, follow bool) []string {
 	wanted := slices.Clone(selection.Paths)
 	within := func(path string) bool {
 		return slices.ContainsFunc(wanted, func(top string) bool { return fsx.Within(path, top) })
@@ -23,12 +24,15 @@ func (r *receipt) narrow(selection Selection) {
 				i.aside = selection.Local || len(selection.Paths) > 0
 			case len(selection.Paths) == 0:
 			case i.how == howRename && slices.ContainsFunc(i.paths(), within):
-				wanted = append(wanted, i.paths()...) // later steps have to bring it to where this one finds it
+				if follow { // later steps have to bring it to where this one finds it
+					wanted = append(wanted, i.paths()...)
+				}
 			default:
 				i.aside = !within(i.target())
 			}
 		}
 	}
+	return wanted
 }
 
 // holds reports whether path lies inside the item's kept tree, by way of directories only.

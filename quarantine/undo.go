@@ -106,8 +106,10 @@ func (h *History) Rewind(ids []string, selection Selection, options UndoOptions)
 func (u *undoer) plan(receipts []*receipt, selection Selection, options UndoOptions) (chosen [][]*item, err error) {
 	var ahead forecast
 	selected, unhindered := false, false
+	for _, r := range slices.Backward(receipts) {
+		selection.Paths = r.narrow(selection, true)
+	}
 	for _, r := range receipts {
-		r.narrow(selection)
 		selected = selected || len(r.pending()) > 0
 		items := u.choose(r, &ahead, options)
 		chosen, unhindered = append(chosen, items), unhindered || len(items) > 0
@@ -190,7 +192,9 @@ func (u *undoer) run(items []*item) error {
 		defer u.curator.Finish()
 	}
 	for _, i := range slices.Backward(items) {
-		if before := u.result; !i.consumed() {
+		if kept, err := fsx.Lstat(i.source()); i.stands && err == nil {
+			_ = fsx.CopyAttributes(i.source(), i.target(), kept) // only the owner may
+		} else if before := u.result; !i.consumed() {
 			if err := i.kind().restore(u, i); err != nil {
 				u.result.Restored, u.result.Facts = before.Restored, before.Facts
 				return fmt.Errorf("%q: %w", i.target(), err)

@@ -39,10 +39,12 @@ func interpreter(c Command) Plan {
 	} else if code == "" && !p.has("m") && (len(words) == 0 || words[0] == "-") {
 		code = c.Input
 	}
-	return outOfReach("inline code deletes or overwrites files by itself", slices.ContainsFunc(inline.Destroys(language, code), func(d inline.Deed) bool {
+	plan := outOfReach("inline code deletes or overwrites files by itself", slices.ContainsFunc(inline.Destroys(language, code), func(d inline.Deed) bool {
 		path, err := fsx.Locate(c.Dir, d.File)
 		return d.File == "" || c.Dir == "" || err == nil && fsx.Exists(path) && !fsx.Below(path, "/dev")
 	}))
+	plan.InDeepReach = plan.Rule != ""
+	return plan
 }
 
 // serviceRule returns the rule of a client whose data is not in files of the user's, or nil.

@@ -45,6 +45,9 @@ type Plan struct {
 	// OutOfReach says why the command destroys something that cannot be kept.
 	OutOfReach string
 
+	// InDeepReach says that what is out of reach is files, which deep mode would keep.
+	InDeepReach bool
+
 	// Elevated says that sudo or the like runs the command. Any of the above may go with it.
 	Elevated bool
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -79,8 +78,7 @@ func agentWorld(t *testing.T, a realAgent) *World {
 	w.Env["PATH"] += ":" + modules + "/.bin:" + modules + "/opencode-linux-x64/bin"
 	uid := strings.TrimSpace(w.Sh("id -u"))
 	Must(t, os.WriteFile(w.Root+"/passwd", fmt.Appendf(nil, "dev:x:%s:%s::%s:%s\n", uid, uid, w.Home, w.Env["SHELL"]), 0o644))
-	build := exec.Command("go", "build", "-o", w.Root+"/bin/mockmodel", "safeswap/internal/testenv/mockmodel")
-	Must(t, build.Run())
+	w.Build("mockmodel", "safeswap/internal/testenv/mockmodel")
 	w.Jail = []string{
 		Need(t, "bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-net", "--unshare-pid", "--tmpfs", "/tmp",
 		"--ro-bind", modules, modules, "--ro-bind", filepath.Dir(Binary), filepath.Dir(Binary),
@@ -113,18 +111,22 @@ func (a realAgent) command(text string) string {
 
 func TestRealAgentsComeThrough(t *testing.T) {
 	for _, a := range realAgents() {
-		for _, way := range []string{"--wrap", "--setup"} {
+		for _, way := range []string{"--wrap", "--setup", "--deep"} {
 			t.Run(a.name+a.variant+way, func(t *testing.T) {
 				w := agentWorld(t, a)
 				before, args := inProject(w), a.args
 				// No twin on PATH would keep the second, and each part needs the same run.
 				commands := []string{"rm -r out", "/bin/rm -r src/lib 2>/dev/null; echo gone >src/main.c; rm 'c d.txt'"}
 				calls := []string{a.command(commands[0]), a.command(commands[1])}
-				if way == "--wrap" {
+				edit := fmt.Sprintf(a.edit, w.Project)
+				switch way {
+				case "--wrap":
 					args = append([]string{Binary, "--wrap"}, args...)
-				} else {
+				case "--deep":
+					args, calls = append([]string{Binary, "--wrap", "--deep"}, args...), append(calls, edit)
+				default:
 					succeeds(w, "--setup", a.name)
-					calls = append(calls, fmt.Sprintf(a.edit, w.Project))
+					calls = append(calls, edit)
 				}
 				_, request := converse(w, args, calls...)
 				Contains(t, request, "[safe-swap] rm -r out: moved to quarantine (2 files")

@@ -113,6 +113,13 @@ func TestRealContainer(t *testing.T) {
 		}
 		w.Expect(before, Content)
 	})
+	t.Run("deep mode works under the default profile", func(t *testing.T) {
+		w := New(t)
+		w.Sh(Files + "sleep 0.02")
+		before := w.State(FileTimes)
+		w.Undo(w.ID(w.Finish(e.command(confined(w, "-e", "SAFE_SWAP_DEEP=on", "command", "grep -q 'Seccomp_filters:.2' /proc/self/status && echo 'rm -r out; : >a.txt' | sh")...))))
+		w.Expect(before, FileTimes)
+	})
 	t.Run("no layer holds a store", func(t *testing.T) {
 		e.build("derived", "FROM example\nRUN env rm /bin/vi\n")
 		found := e.must(confined(New(t), "--user", "0", "--entrypoint", "/bin/find", "derived", "/", "-xdev", "-name", "trash", "-o", "-name", "vi")...)

@@ -18,6 +18,7 @@ import (
 	"safeswap/internal/retention"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 	"safeswap/internal/twin"
 	"safeswap/quarantine"
 )
@@ -59,7 +60,8 @@ func (a Agent) keep(settings run.Settings, e event, paths []string) {
 				retention.Added(settings.Config, settings.Store, sealed.Receipt, false, "")
 			}
 		}
-		if e.after() || !settings.Rules["overwrite"] {
+		// Under --wrap --deep the write itself is seen.
+		if e.after() || !settings.Rules["overwrite"] || os.Getenv(caller.DeepVariable) != "" && seccomp.Tell(seccomp.Hello, "") {
 			return record.Record{}
 		}
 		id, stores := twin.KeepForTool(settings, a.Name+" "+e.Tool, fsx.Real(e.Dir), paths)

@@ -22,6 +22,8 @@ const Unknown = "other"
 const (
 	// WrapVariable describes the program that --wrap started.
 	WrapVariable = "SAFE_SWAP_WRAP"
+	// DeepVariable says that its own system calls are meant to be watched.
+	DeepVariable = "SAFE_SWAP_WRAP_DEEP"
 	stampsName   = "agents"
 )
 

@@ -19,6 +19,7 @@ import (
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 	"safeswap/quarantine"
 )
 
@@ -83,6 +84,9 @@ func Main(args []string) int {
 	}
 	if args = args[1:]; given {
 		args = append([]string{attached}, args...)
+	}
+	if name != "--wrap" && name != "--hook" && seccomp.Tell(seccomp.Flush, "") { // inside a deep run, so that we see all of it
+		seccomp.Tell(seccomp.Git, "")
 	}
 	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -57,11 +58,30 @@ func (c *call) last(path string) (quarantine.Receipt, error) {
 		return quarantine.Receipt{}, fail("no receipt holds " + c.path(path))
 	case len(found) == 0:
 		return quarantine.Receipt{}, c.withRecent("there is nothing to undo")
-	case path == "" && !c.ofThisProject(found[0]):
-		c.progress.stop()
+	}
+	c.progress.stop()
+	if _, outside := c.reach(found[0]); path == "" && !c.ofThisProject(found[0]) {
 		note.Print(os.Stderr, "the last receipt is from another directory, "+c.wholePath(found[0].Dir))
+	} else if path == "" && outside != "" {
+		note.Print(os.Stderr, "the last receipt reaches into another project, "+c.wholePath(outside))
 	}
 	return found[0], nil
+}
+
+// reach reports whether a receipt has a path in this project, and returns another checkout in which it has one.
+func (c *call) reach(r quarantine.Receipt) (here bool, elsewhere string) {
+	project, seen := fsx.ProjectOf(c.dir), fsx.PathSet{}
+	contents, _ := c.history().Read(r.ID) // using it reports what is wrong
+	for _, item := range contents.Items {
+		if dir := filepath.Dir(item.Path); fsx.Within(item.Path, project) {
+			here = here || project != fsx.Real(c.Home) && project != "/"
+		} else if !seen[dir] && item.Fact.Name == "" {
+			if seen[dir] = true; fsx.Exists(fsx.ProjectOf(dir) + "/.git") {
+				elsewhere = fsx.ProjectOf(dir)
+			}
+		}
+	}
+	return here, elsewhere
 }
 
 // ofThisProject is not fooled by a home directory, which holds every project.

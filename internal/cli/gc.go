@@ -44,7 +44,7 @@ func collect(c *call, flags *pflag.FlagSet) func([]string) error {
 		}
 		collector := c.collector()
 		collector.Offline = *offline
-		protected, err := c.locateAll(*protect)
+		protected, err := c.protected(*protect)
 		if err != nil {
 			return err
 		}
@@ -76,6 +76,25 @@ func (c *call) collector() *gc.Collector {
 		History: c.history(), Home: c.Home, Budget: c.Budget, Before: time.Now().Add(-c.OlderThan), Show: c.wholePath,
 		Protect: func() []string { return run.Load().Protect }, Working: func(what string) { c.progress.set("looking at " + what) },
 	}
+}
+
+// protected takes lists as --roots does, and no path that would protect nothing.
+func (c *call) protected(words []string) (paths []string, err error) {
+	known := func(word string) bool {
+		path, err := c.locate(word)
+		return err == nil && (fsx.Exists(path) || len(c.search(query{path: path, tools: true, most: 1})) > 0)
+	}
+	for _, word := range words {
+		list := []string{word}
+		if !known(word) {
+			list = strings.Split(word, ",")
+		}
+		if at := slices.IndexFunc(list, func(word string) bool { return !known(word) }); at >= 0 {
+			return nil, fail("--protect: there is no " + note.Word(list[at]) + ", on disk or in a receipt; nothing was deleted")
+		}
+		paths = append(paths, list...)
+	}
+	return c.locateAll(paths)
 }
 
 func (c *call) roots(words []string) (roots []string, err error) {

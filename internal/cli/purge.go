@@ -145,6 +145,9 @@ func pin(c *call, flags *pflag.FlagSet) func([]string) error {
 		if len(args) == 0 {
 			return c.usage(flags.Name() + " takes ids")
 		}
+		if !pinned && underAgent() {
+			return fail("--unpin lets a receipt be deleted, so it does not run inside a shimmed command: ask the user to run it")
+		}
 		receipts, err := c.findAll(args)
 		for _, r := range receipts {
 			if failed := c.history().Pin(r.ID, pinned); failed != nil {

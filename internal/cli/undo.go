@@ -118,7 +118,7 @@ func (c *call) requestSince(since time.Time, args []string, everywhere bool) (re
 	}
 	var elsewhere int64
 	for _, r := range c.search(query{since: since, tools: true, only: restorable}) {
-		if everywhere || len(args) > 0 || c.ofThisProject(r) {
+		if here, _ := c.reach(r); everywhere || len(args) > 0 || here || c.ofThisProject(r) {
 			request.ids = append(request.ids, r.ID)
 		} else {
 			elsewhere++

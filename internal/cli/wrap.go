@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,37 +11,55 @@ import (
 
 	"safeswap/internal/agents"
 	"safeswap/internal/caller"
+	"safeswap/internal/deep"
 	"safeswap/internal/entry"
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 	"safeswap/interp"
 	"safeswap/rules"
 )
 
 func wrap(c *call, flags *pflag.FlagSet) func([]string) error {
 	flags.SetInterspersed(false) // what follows the program is the program's
+	watched := flags.Bool("deep", false, "")
 	return func(args []string) error {
 		if len(args) == 0 || args[0] == "" {
 			return c.usage("--wrap takes the program to start, such as: " + c.program + " --wrap codex")
 		}
-		if os.Getpid() == 1 {
-			return beInit()
+		// A copy of us does the rest, if we have to stay: as a container's first
+		// process, which collects orphans and gets no signal that it does not catch.
+		spec := proc.Spec{Path: route.Self(), Args: append([]string{os.Args[0], "--wrap", "--"}, args...), Signalling: true, LetGo: true}
+		if *watched {
+			if err := c.prepareDeep(&spec, filepath.Base(args[0])); err != nil {
+				return err
+			}
 		}
-		return c.become(args)
+		if os.Getpid() != 1 && spec.Through == nil {
+			return c.become(args)
+		}
+		child, err := proc.Start(spec)
+		if err == nil {
+			child.Wait().Reproduce()
+		}
+		return err
 	}
 }
 
-// beInit stays as a container's first process, which has to collect orphans and
-// gets no signal that it does not catch. A copy of us does the rest.
-func beInit() error {
-	child, err := proc.Start(proc.Spec{Path: route.Self(), Args: os.Args, Signalling: true, LetGo: true})
-	if err == nil {
-		child.Wait().Reproduce()
+func (c *call) prepareDeep(spec *proc.Spec, name string) error {
+	if err := seccomp.Probe(); err != nil {
+		note.Print(os.Stderr, "deep mode is NOT on, so only the twins protect "+note.Word(name)+": "+err.Error())
+		return nil
 	}
-	return err
+	if !seccomp.Tell(seccomp.Hello, "") {
+		spec.Through = deep.Through()
+	}
+	_ = os.Unsetenv(run.RefVariable)
+	// The helper has to know whose housekeeping it sees.
+	return errors.Join(os.Setenv("SAFE_SWAP_DEEP", "on"), os.Setenv(caller.DeepVariable, "1"), os.Setenv(caller.WrapVariable, caller.Wrapped{Name: name}.String()))
 }
 
 // become replaces this process with the program, every way in prepared.

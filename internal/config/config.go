@@ -33,6 +33,7 @@ type Config struct {
 	Pty                  string
 	QuarantineDir        string
 	Strict               bool
+	Deep                 bool
 	Protect              []string
 	Skip                 []string
 	MaxCopy              int64

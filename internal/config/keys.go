@@ -26,6 +26,8 @@ func (d *decoder) set(key string, value toml.Primitive) error {
 		return assign(d, value, &c.QuarantineDir, "a string", d.absolute)
 	case "strict":
 		return d.flag(value, &c.Strict)
+	case "deep":
+		return d.flag(value, &c.Deep)
 	case "protect":
 		return assign(d, value, &c.Protect, "a list of strings", each(d.absolute))
 	case "skip":

@@ -47,7 +47,7 @@ func Examine(settings run.Settings, dir string, show func(string) string) iter.S
 	return func(yield func(Finding) bool) {
 		wanted := true
 		e := examination{settings, dir, run.Program(), show, func(f Finding) { wanted = wanted && yield(f) }}
-		for _, check := range []func(){e.shell, e.git, e.config, e.removal, e.routes, e.agents} {
+		for _, check := range []func(){e.shell, e.git, e.config, e.removal, e.routes, e.deep, e.agents} {
 			if wanted {
 				check()
 			}

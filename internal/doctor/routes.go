@@ -22,6 +22,7 @@ import (
 	"safeswap/internal/note"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 )
 
 // trial is a command that no twin on PATH would catch, so only a shell that
@@ -45,6 +46,7 @@ func prove(args []string, variables []entry.Variable) error {
 		name, value, _ := strings.Cut(v, "=")
 		return name == run.RefVariable || name == caller.WrapVariable || (name == "BASH_ENV" || name == "ZDOTDIR") && entry.IsOurs(value)
 	})
+	env = append(env, "SAFE_SWAP_DEEP=off") // it would hide a route that fails
 	for _, v := range variables {
 		env = append(env, v.Name+"="+v.Value)
 	}
@@ -101,6 +103,22 @@ func (e examination) routes() {
 		if route.IsShim(shell[1]) {
 			e.route(shell[0], "by "+e.show(shell[1]), "point it to "+note.Word(self), []string{shell[1], "-c", trial})
 		}
+	}
+}
+
+func (e examination) deep() {
+	const subject = "deep mode"
+	switch err := seccomp.Probe(); {
+	case err != nil && e.Deep:
+		e.report(Finding{Failed, subject, "is NOT working, so only the twins protect you: " + err.Error(), "allow seccomp there, or set deep = false"})
+	case err != nil:
+		e.report(Finding{Passed, subject, "off, and not to be had here: " + err.Error(), ""})
+	case !e.Deep:
+		e.report(Finding{Passed, subject, "off; deep = true would also keep what programs destroy by themselves", ""})
+	default:
+		// A script file gets no splice, so only deep mode sees this rm.
+		e.route(subject, "by a program's own system calls", "see whether a sandbox keeps processes from reading their children's memory",
+			[]string{route.Self(), "-c", "echo " + route.Quote(trial) + " | /bin/sh"}, entry.Variable{Name: "SAFE_SWAP_DEEP", Value: "on"})
 	}
 }
 

@@ -56,3 +56,6 @@ func clone(from *os.File, to string) (*os.File, bool, error) {
 
 // Anonymous is not available: no path leads to another process's descriptors.
 func Anonymous(string) (*os.File, string, error) { return nil, "", errors.ErrUnsupported }
+
+// OpenForWriting cannot tell here.
+func OpenForWriting(string) (open, known bool) { return false, false }

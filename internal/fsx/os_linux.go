@@ -36,18 +36,44 @@ func statAt(dir int, name string, flags int) (Info, error) {
 	return info, err
 }
 
-// MountPoints lists the mount table. Without /proc it is empty, and a survey
-// finds the mounts that it walks into.
-func MountPoints() []string {
-	table, _ := os.ReadFile("/proc/self/mountinfo")
+// MountEntry is a line of a mount table.
+type MountEntry struct {
+	ID uint64
+	// Root is the directory of its file system that shows at Point.
+	Root, Point string
+}
+
+// Mounts reads the mount table of a process, or of "self".
+func Mounts(pid string) (mounts []MountEntry) {
+	table, _ := os.ReadFile("/proc/" + pid + "/mountinfo")
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-	var points []string
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.SplitN(line, " ", 6); len(fields) == 6 {
-			points = append(points, unescape.Replace(fields[4]))
+			id, _ := strconv.ParseUint(fields[0], 10, 64)
+			mounts = append(mounts, MountEntry{id, unescape.Replace(fields[3]), unescape.Replace(fields[4])})
 		}
 	}
+	return mounts
+}
+
+// MountPoints lists the mount table. Without /proc it is empty, and a survey
+// finds the mounts that it walks into.
+func MountPoints() (points []string) {
+	for _, mount := range Mounts("self") {
+		points = append(points, mount.Point)
+	}
 	return points
+}
+
+// OpenForWriting reports whether any process has the file open for that. known is false if only its owner could tell.
+func OpenForWriting(path string) (open, known bool) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false, Absent(err)
+	}
+	defer unix.Close(fd) // which gives the lease back
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN), err == nil || errors.Is(err, unix.EAGAIN)
 }
 
 // DirsInUse lists the working directories of this process and those above it.

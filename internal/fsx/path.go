@@ -201,3 +201,14 @@ func ProjectOf(dir string) string {
 	}
 	return dir
 }
+
+// SomeNames lists at most that many names of a directory, or with -1 all that it can.
+func SomeNames(dir string, most int) []string {
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(most)
+	return names
+}

@@ -28,6 +28,9 @@ func Lstat(path string) (Info, error) {
 	return describe("lstat", path, unix.AT_SYMLINK_NOFOLLOW)
 }
 
+// LstatAt is Lstat for a name in an open directory.
+func LstatAt(dir int, name string) (Info, error) { return statAt(dir, name, unix.AT_SYMLINK_NOFOLLOW) }
+
 // Stat describes what path leads to.
 func Stat(path string) (Info, error) { return describe("stat", path, 0) }
 

@@ -64,17 +64,24 @@ func (c *Collector) Plan() ([]Decision, error) {
 	piles, err := c.piles()
 	var decisions []Decision
 	var open []*pile
+	// A file counts for the last pile that will hold it, because only that one's going frees it.
+	var blocks fsx.Blocks
 	var total int64
+	c.findNeeds(piles)
 	for _, p := range piles {
-		total += p.bytes
 		c.Working(cmp.Or(p.id, c.Show(p.path)))
 		if rule, evidence := c.judge(p); rule != "" {
-			decisions = append(decisions, p.decide(Keep, rule, evidence))
+			p.count(&blocks)
+			decisions, total = append(decisions, p.decide(Keep, rule, evidence)), total+p.bytes
 		} else {
 			open = append(open, p)
 		}
 	}
 	slices.SortStableFunc(open, func(a, b *pile) int { return a.newest.Compare(b.newest) })
+	for _, p := range slices.Backward(open) {
+		p.count(&blocks)
+		total += p.bytes
+	}
 	var collected []Decision
 	take := func(d Decision, why string) {
 		d.Evidence = fmt.Sprintf("%s, and %s is over %s", why, note.Bytes(total), note.Bytes(c.Budget))
@@ -108,7 +115,6 @@ func (p *pile) decide(action Action, rule Rule, evidence string) Decision {
 }
 
 func (c *Collector) piles() (piles []*pile, err error) {
-	var blocks fsx.Blocks
 	husks := &pile{plain: true}
 	for _, r := range slices.Backward(slices.Collect(c.History.Receipts())) {
 		if !c.Until.IsZero() && time.Now().After(c.Until) {
@@ -119,7 +125,7 @@ func (c *Collector) piles() (piles []*pile, err error) {
 		}
 		c.Working(r.ID)
 		contents, err := c.History.Read(r.ID)
-		p := pileOf(contents, &blocks)
+		p := pileOf(contents)
 		switch {
 		case err != nil:
 			piles = append(piles, &pile{id: r.ID, command: r.Command, trouble: err})
@@ -141,7 +147,7 @@ func (c *Collector) piles() (piles []*pile, err error) {
 		err = errors.Join(err, failed)
 		for _, name := range names {
 			c.Working(c.Show(filepath.Join(root, name)))
-			piles = append(piles, pileAt(filepath.Join(root, name), &blocks))
+			piles = append(piles, pileAt(filepath.Join(root, name)))
 		}
 	}
 	return piles, err

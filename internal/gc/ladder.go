@@ -78,7 +78,10 @@ func (c *Collector) protection(p *pile) string {
 	if p.path == "" {
 		return ""
 	}
-	if slices.ContainsFunc(caller.ConfigDirs(""), func(dir string) bool { return dir == filepath.Base(p.path) }) {
+	// A project has such directories too, and in them the agent's old work trees.
+	if slices.ContainsFunc(caller.ConfigDirs(""), func(dir string) bool {
+		return strings.Contains(p.path+"/", "/"+dir+"/") && !strings.Contains(p.path, "/"+dir+"/worktrees/")
+	}) {
 		return "it is an agent's config"
 	}
 	for _, dir := range append(fsx.DirsInUse(), route.Self()) {
@@ -89,6 +92,19 @@ func (c *Collector) protection(p *pile) string {
 	return ""
 }
 
+// findNeeds marks the piles that hold the git directory or the objects of a checkout in another.
+func (c *Collector) findNeeds(piles []*pile) {
+	for _, p := range piles {
+		for _, checkout := range p.checkouts {
+			for _, need := range git.Needs(checkout.now) {
+				if at := slices.IndexFunc(piles, func(other *pile) bool { return other != p && other.path != "" && fsx.Within(need, other.path) }); at >= 0 {
+					piles[at].neededBy = checkout.origin
+				}
+			}
+		}
+	}
+}
+
 // work returns the first thing that exists only in the pile. An error in any checkout counts for more.
 func (c *Collector) work(p *pile) (found string, err error) {
 	if p.path != "" && p.store != "" {
@@ -97,7 +113,13 @@ func (c *Collector) work(p *pile) (found string, err error) {
 	if p.path != "" && slices.ContainsFunc(c.History.Stores(), func(store string) bool { return fsx.Within(p.path, store) }) {
 		found = "it is part of a store"
 	}
+	if p.neededBy != "" {
+		found = c.Show(p.neededBy) + " depends on it"
+	}
 	for _, checkout := range p.checkouts {
+		if checkout.bare && p.path != "" && fsx.Exists(checkout.now+"/index") && !strings.Contains(checkout.now, "/.git/") {
+			found = cmp.Or(found, c.Show(checkout.origin)+" has a work tree elsewhere")
+		}
 		in := git.Inspection{Top: checkout.now, Bare: checkout.bare, Offline: c.Offline, Doubts: c.mayGo}
 		work, ignored, err := in.Status(".")
 		var history string
@@ -130,6 +152,11 @@ func precious(top string, ignored []string) string {
 
 // partOfCheckout is for a root that lies inside a checkout. Only its ignored build directories may go.
 func partOfCheckout(path string) (string, error) {
+	for dir := range fsx.Upward(filepath.Dir(path)) {
+		if isGitDir(dir) {
+			return "it is part of the repository " + note.Word(dir), nil
+		}
+	}
 	top := fsx.ProjectOf(filepath.Dir(path))
 	if !fsx.Exists(top + "/.git") {
 		return "", nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -155,4 +156,24 @@ func (in Inspection) confirmedTips() (string, error) {
 		}
 	}
 	return exclusions.String(), err
+}
+
+// Needs returns the directories elsewhere that the checkout or git directory at top names as its own.
+func Needs(top string) (dirs []string) {
+	follow := func(dir, file, prefix string) (found []string) {
+		text, _ := os.ReadFile(filepath.Join(dir, file))
+		for line := range strings.Lines(string(text)) {
+			path := strings.TrimPrefix(strings.TrimSpace(line), prefix)
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
+			}
+			found = append(found, fsx.Real(path))
+		}
+		return found
+	}
+	dirs = follow(top, ".git", "gitdir: ")
+	for _, dir := range append(slices.Clone(dirs), top, top+"/.git") {
+		dirs = append(dirs, follow(dir+"/objects", "info/alternates", "")...)
+	}
+	return dirs
 }

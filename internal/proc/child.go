@@ -28,6 +28,8 @@ type Spec struct {
 	// LetGo closes our copies of all inherited descriptors but stderr, so that
 	// whoever is at their other end sees the child close them.
 	LetGo bool
+	// Through, if set, is the path and argv of a helper that starts the child in our place. See Parent.
+	Through []string
 	// Suspend, if set, replaces stopping this process when the child has
 	// stopped. It returns when the child should go on.
 	Suspend func(syscall.Signal)
@@ -38,6 +40,8 @@ type Child struct {
 	spec    Spec
 	pid     int
 	signals chan os.Signal
+	helper  int
+	line    line // to the helper
 
 	mu      sync.Mutex
 	ended   bool
@@ -97,11 +101,13 @@ func Start(spec Spec) (*Child, error) {
 	if spec.Signalling {
 		c.witness = startWitness()
 	}
-	defer lendUmask()()
 	var err error
-	if c.pid, err = syscall.ForkExec(spec.Path, spec.Args, attr); errors.Is(err, syscall.ENOEXEC) {
-		path, args := throughShell(spec.Path, spec.Args)
-		c.pid, err = syscall.ForkExec(path, args, attr)
+	if spec.Through != nil {
+		restore := lendUmask()
+		err = c.startThrough(attr)
+		restore()
+	} else {
+		c.pid, err = forkExec(spec.Path, spec.Args, attr)
 	}
 	if err != nil {
 		signal.Stop(c.signals)
@@ -110,6 +116,16 @@ func Start(spec Spec) (*Child, error) {
 	}
 	go c.watch()
 	return c, nil
+}
+
+func forkExec(path string, args []string, attr *syscall.ProcAttr) (int, error) {
+	defer lendUmask()()
+	pid, err := syscall.ForkExec(path, args, attr)
+	if errors.Is(err, syscall.ENOEXEC) {
+		path, args = throughShell(path, args)
+		return syscall.ForkExec(path, args, attr)
+	}
+	return pid, err
 }
 
 // watch passes signals on. Helpers start only once the child has lasted a
@@ -140,7 +156,7 @@ func (c *Child) whileRunning(do func()) bool {
 func (c *Child) startHelpers() {
 	if c.spec.LetGo {
 		c.spec.LetGo = false
-		letGo()
+		letGo(false)
 	}
 	if c.witness == nil {
 		c.witness = startWitness()
@@ -169,21 +185,9 @@ func (c *Child) forward(s syscall.Signal) {
 // Wait returns how the child ended. Signals that come later are dropped, so
 // that the caller can finish.
 func (c *Child) Wait() Ending {
-	var status syscall.WaitStatus
-	which := c.pid
-	if os.Getpid() == 1 { // in a container, every orphan is ours to collect
-		which = -1
-	}
-	for {
-		pid, err := syscall.Wait4(which, &status, syscall.WUNTRACED, nil)
-		if err == nil && pid != c.pid {
-			continue
-		}
-		if err == nil && status.Stopped() {
-			c.stopped(status.StopSignal())
-		} else if !errors.Is(err, syscall.EINTR) {
-			break
-		}
+	status := c.next()
+	for ; status.Stopped(); status = c.next() {
+		c.stopped(status.StopSignal())
 	}
 	c.whileRunning(func() {
 		c.ended = true
@@ -191,10 +195,31 @@ func (c *Child) Wait() Ending {
 		c.guard.stop()
 		c.reclaimTerminal()
 	})
+	if c.helper != 0 {
+		c.releaseHelper()
+	}
 	if status.Signaled() {
 		return Ending{Signal: status.Signal()}
 	}
 	return Ending{Code: status.ExitStatus()}
+}
+
+// next waits until the child stops or ends.
+func (c *Child) next() (status syscall.WaitStatus) {
+	if c.helper != 0 {
+		return c.waitThrough()
+	}
+	which := c.pid
+	if os.Getpid() == 1 { // in a container, every orphan is ours to collect
+		which = -1
+	}
+	for {
+		if pid, err := syscall.Wait4(which, &status, syscall.WUNTRACED, nil); pid == c.pid {
+			return status
+		} else if err != nil && !errors.Is(err, syscall.EINTR) {
+			return 0
+		}
+	}
 }
 
 // stopped follows a child that job control has stopped in a group of its own.

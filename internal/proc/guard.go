@@ -46,11 +46,11 @@ func reap(pid int) {
 	}
 }
 
-// letGo closes what we inherited. Everything of our own is close-on-exec.
-func letGo() {
+// letGo closes what we inherited: with all, even stderr and a terminal. Everything of our own is close-on-exec.
+func letGo(all bool) {
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
-		for fd := range 2 {
-			if !term.IsTerminal(fd) { // which has no other end that waits
+		for fd := range 3 {
+			if all || fd < 2 && !term.IsTerminal(fd) { // which has no other end that waits
 				_ = unix.Dup2(int(null.Fd()), fd)
 			}
 		}

@@ -146,8 +146,11 @@ func startSlice() {
 	if cmd.Start() != nil {
 		return
 	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	done := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // the next slice tries again
+		close(done)
+	}()
 	select {
 	case <-done:
 	case <-time.After(sliceWait):

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"safeswap/internal/route"
 )
 
 func argvPrint(cmdline string) string {
@@ -27,5 +29,6 @@ func (r *Run) CalledByShell() bool {
 		return true
 	}
 	cmdline, err := os.ReadFile("/proc/" + strconv.Itoa(os.Getppid()) + "/cmdline")
-	return err == nil && slices.Contains(r.shells, argvPrint(string(cmdline)))
+	// With a helper as the shell's parent, that is the one whose child has become us.
+	return err == nil && (slices.Contains(r.shells, argvPrint(string(cmdline))) || strings.HasPrefix(string(cmdline), route.HelperName+"\x00deep\x00"))
 }

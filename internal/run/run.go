@@ -62,6 +62,13 @@ func Load() Settings {
 		home = PasswdHome()
 	}
 	s := load(home, config.Find(home))
+	switch choice := strings.ToLower(os.Getenv("SAFE_SWAP_DEEP")); choice {
+	case "on", "off":
+		s.Deep = choice == "on"
+	case "":
+	default:
+		s.Problems = append(s.Problems, "SAFE_SWAP_DEEP is neither on nor off; ignored")
+	}
 	if named := os.Getenv("SAFE_SWAP_HOME"); filepath.IsAbs(named) {
 		s.Store = filepath.Clean(named)
 	} else if named != "" {
@@ -104,6 +111,7 @@ type Run struct {
 	file    *os.File
 	path    string
 	joined  bool
+	watched bool            // this process watches its system calls
 	seen    string          // the directory of sightings
 	shim    int             // its pid
 	shells  []string        // prints of its shell's argv
@@ -144,8 +152,29 @@ func (r *Run) Ref() string { return fmt.Sprintf("%d:%s:%s", os.Geteuid(), r.Toke
 func InSession(ref string, session int) string { return strconv.Itoa(session) + ":" + ref }
 
 // Join returns the run that the environment leads to, if it is still going.
-func Join() (*Run, error) {
-	ref := strings.SplitN(os.Getenv(RefVariable), ":", 4)
+func Join() (*Run, error) { return join(os.Getenv(RefVariable)) }
+
+// Watch is Join for deep mode, which has the ref from a process that may be in another pid namespace.
+func Watch(ref string, pid int) (*Run, error) {
+	if before, fd, ok := strings.Cut(ref, "/fd/"); ok && pid > 0 {
+		ref = before[:strings.LastIndexByte(before, '/')+1] + strconv.Itoa(pid) + "/fd/" + fd
+	}
+	r, err := join(ref)
+	if err == nil {
+		r.watched, r.pty = true, "" // the terminal goes before we are done
+	}
+	return r, err
+}
+
+// Loose returns a run for what deep mode sees outside any other.
+func Loose(settings Settings, command, dir string) *Run {
+	r := New(settings, command)
+	r.watched, r.Tool, r.Dir, r.Problems = true, "deep", dir, nil
+	return r
+}
+
+func join(text string) (*Run, error) {
+	ref := strings.SplitN(text, ":", 4)
 	if len(ref) != 4 {
 		return nil, os.ErrNotExist
 	}
@@ -173,6 +202,13 @@ func Join() (*Run, error) {
 	r.Store, r.pty, r.seen, r.Callers = head.Get("store"), head.Get("pty"), head.Get("seen"), head.Get("callers")
 	r.shim, r.shells = int(head.Int("shim")), strings.Split(head.Get("shells"), ",")
 	return r, nil
+}
+
+// Leave closes the run's file, for a process that goes on long after.
+func (r *Run) Leave() {
+	if r.file != nil {
+		_ = r.file.Close() // appends are not buffered
+	}
 }
 
 // Joined reports whether the run is another process's.

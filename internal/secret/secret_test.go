@@ -14,6 +14,10 @@ func TestMask(t *testing.T) {
 		`tool --password hunter2 --token=t >log`:               `tool --password *** --token=*** >log`,
 		`echo '{"api_key": "k", "a": "b"}' >c.json`:            `echo '{"api_key": "***", "a": "b"}' >c.json`,
 		`mysql -uroot -phunter2 -e 'drop table t'`:             `mysql -uroot -p*** -e 'drop table t'`,
+		`echo "API_TOKEN=abc" >.env; rm .env; echo "done"`:     `echo "API_TOKEN=***" >.env; rm .env; echo "done"`,
+		`bash -c "TOKEN=\"a b\" rm x"`:                         `bash -c "TOKEN=*** rm x"`,
+		`curl -H "Authorization: Bearer "abc url`:              `curl -H "Authorization: ***" url`,
+		`psql postgres://u:ab/cd@h -c x`:                       `psql postgres://u:***@h -c x`,
 		"echo ghp_" + "0123456789abcdefghijklmn >.env":         `echo *** >.env`,
 	} {
 		if got := Mask(command); got != want || Mask(got) != got {
@@ -22,6 +26,7 @@ func TestMask(t *testing.T) {
 	}
 	for _, harmless := range []string{
 		`rm -r tokens secret.txt keys/ ; PWD=/x MONKEY=1 mkdir -p a`, `git clone ssh://git@host:22/r http://host:80/a@b`, `git log --author=me`,
+		`cd login && mkdir -p a; sort --key=2 sk-learn-experiment-results-2024.csv`,
 	} {
 		if got := Mask(harmless); got != harmless {
 			t.Errorf("%s became %s", harmless, got)

@@ -264,3 +264,13 @@ func Eventually(t testing.TB, what string, done func() bool) {
 		}
 	}
 }
+
+// Build compiles a package of this module, statically, into the world's $BIN.
+func (w *World) Build(name, pkg string) {
+	w.T.Helper()
+	build := exec.Command("go", "build", "-o", w.Root+"/bin/"+name, pkg)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		w.T.Fatalf("%v\n%s", err, out)
+	}
+}

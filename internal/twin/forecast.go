@@ -52,10 +52,12 @@ func Forecast(settings run.Settings, dir string, args []string, input string) (V
 		return WouldTell, "SAFE_SWAP=off"
 	case !t.enabled(plan.Rule):
 		return WouldTell, "rules." + plan.Rule + " is off"
+	case plan.InDeepReach && settings.Deep:
+		return WouldKeep, "whatever deep mode sees it delete or overwrite"
 	case plan.OutOfReach != "" && settings.Strict:
 		return WouldRefuse, "strict mode: " + plan.OutOfReach
 	case plan.OutOfReach != "":
-		return WouldTell, plan.OutOfReach
+		return WouldTell, whyOutOfReach(plan)
 	case plan.Git != nil:
 		return WouldKeep, gitStake(plan.Rule)
 	case plan.Overwrite != nil && plan.Overwrite.Rehearsal != nil:

@@ -45,7 +45,7 @@ func (t *twin) newKeeper() *keeper {
 
 // add takes the result of keeping path.
 func (k *keeper) add(path string, step *quarantine.Step, err error) {
-	if err != nil {
+	if k.claim(path); err != nil {
 		k.miss(path, err)
 		return
 	}
@@ -56,7 +56,7 @@ func (k *keeper) add(path string, step *quarantine.Step, err error) {
 }
 
 func (k *keeper) addIncidental(path string, step *quarantine.Step, err error) {
-	if err == nil {
+	if k.claim(path); err == nil {
 		k.steps = append(k.steps, openStep{Step: step, path: path, incidental: true})
 	}
 }
@@ -189,14 +189,18 @@ func (k *keeper) reportKept(before, after []string) bool {
 	for _, path := range k.settle(&event) {
 		names = append(names, k.run.Show(path))
 	}
-	names = append(names, after...)
+	k.reportNames(event, append(names, after...))
+	return true
+}
+
+// reportNames tells of the first few things that were kept. event holds the amounts of all.
+func (k *keeper) reportNames(event note.Event, names []string) {
 	const most = 3
 	event.Others = max(len(names)-most, 0)
 	for _, event.What = range names[:min(len(names), most)] {
 		k.run.Report(event)
 		event = note.Event{Kind: note.Kept}
 	}
-	return true
 }
 
 // tally adds an outcome to event, and reports whether it holds anything.

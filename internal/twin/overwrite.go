@@ -156,7 +156,7 @@ func (w overwriter) keepEntry(path string, replaced bool) {
 func (w overwriter) keepReplaced(path string, absence bool) {
 	switch {
 	case !w.wanted(path) || w.passing(path):
-	case len(someNames(path)) > 0: // a full directory is never replaced
+	case len(fsx.SomeNames(path, 1)) > 0: // a full directory is never replaced
 	case fsx.Exists(path):
 		w.keepEntry(path, true)
 	case absence:
@@ -166,6 +166,7 @@ func (w overwriter) keepReplaced(path string, absence bool) {
 }
 
 func (w overwriter) keepRename(from, to string) {
+	w.claim(from)
 	source, _ := fsx.Lstat(from)
 	fresh := !source.IsDir() && w.run.Made(from) || w.scratchTree(from)
 	temporary := w.passing(from) && w.passing(to) && !w.run.Made(to)

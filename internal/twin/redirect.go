@@ -9,6 +9,7 @@ import (
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 	"safeswap/rules"
 )
 
@@ -23,6 +24,10 @@ func Redirect(word, spelled string, appends, late, refusable bool) int {
 	}
 	t.args = []string{t.name, word}
 	plan := rules.Redirection(t.dir, word, appends)
+	if plan.Overwrite != nil { // whatever comes of it here, deep mode has nothing to add
+		defer seccomp.Tell(map[bool]seccomp.Topic{true: seccomp.Length, false: seccomp.Whole}[appends], plan.Overwrite.Risks[0].Path)
+
+	}
 	if run.Off() || plan.Overwrite == nil || unix.Access(word, unix.W_OK) != nil || !t.join() {
 		return 0
 	}

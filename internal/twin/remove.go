@@ -97,17 +97,12 @@ func (r *remover) refusal() string {
 	for _, index := range r.plan.Operands {
 		for _, target := range r.plan.Targets(r.original[index]) {
 			// rmdir fails by itself on a directory that has content, and so on those above.
-			if why := guard.Refuses(target.Path); why != "" && (target.Tree || len(someNames(target.Path)) == 0) {
+			if why := guard.Refuses(target.Path); why != "" && (target.Tree || len(fsx.SomeNames(target.Path, 1)) == 0) {
 				return why
 			}
 		}
 	}
 	return ""
-}
-
-func someNames(dir string) []string {
-	names, _ := fsx.Names(dir)
-	return names
 }
 
 func (r *remover) singleFile() bool {
@@ -132,6 +127,7 @@ func (r *remover) keep(word string) (left []string) {
 		r.checkReach(word)
 	}
 	for _, target := range targets {
+		r.claim(target.Path)
 		if r.forgetSightings(target.Path); !r.keeping || r.run.Skips(target.Path) || r.covered.Covers(target.Path) {
 			continue
 		}

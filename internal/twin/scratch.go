@@ -8,8 +8,8 @@ import (
 	"safeswap/internal/fsx"
 )
 
-// scratchAge is how young a file outside the temp directory must be to count as scratch.
-const scratchAge = 10 * time.Second
+// ScratchAge is how young a file outside the temp directory must be to count as scratch.
+const ScratchAge = 10 * time.Second
 
 // scratch reports whether path is a nested program's own temporary: all of it
 // was born during the run, and it is under the temp directory or very young.
@@ -20,7 +20,7 @@ func (t *twin) scratch(path string, seen fsx.Survey) bool {
 	if !t.nested() || seen.More || len(seen.Mounts) > 0 || !seen.Oldest.After(t.run.Began) {
 		return false
 	}
-	return time.Since(seen.Oldest) < scratchAge || inTemp(path)
+	return time.Since(seen.Oldest) < ScratchAge || inTemp(path)
 }
 
 // housekeeping reports whether a wrapped agent, outside any command, is

@@ -56,7 +56,7 @@ func (r *remover) spread(word, path string) (words []string) {
 	// A directory's own fate is told after that of its content.
 	r.stuck = slices.Insert(r.stuck, 0, stuckDir{word, path})
 	here, _ := fsx.Lstat(path)
-	for _, name := range someNames(path) {
+	for _, name := range fsx.SomeNames(path, -1) {
 		child := strings.TrimRight(word, "/") + "/" + name
 		if info, _ := fsx.Lstat(child); r.plan.OneFileSystem && info.IsDir() && info.Device != here.Device {
 			r.incomplete = true
@@ -72,7 +72,7 @@ func (r *remover) spread(word, path string) (words []string) {
 func (r *remover) reportStuck() {
 	for _, dir := range r.stuck {
 		// rm says nothing of a directory when it has failed on something inside.
-		if slices.ContainsFunc(someNames(dir.path), func(name string) bool {
+		if slices.ContainsFunc(fsx.SomeNames(dir.path, -1), func(name string) bool {
 			return !quarantine.IsSideStore(filepath.Join(dir.path, name))
 		}) {
 			continue

@@ -17,6 +17,7 @@ import (
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 	"safeswap/rules"
 )
 
@@ -31,6 +32,7 @@ type twin struct {
 	shown   string   // the command, for notes
 	dir     string
 	own     bool // the command's own text asked for it
+	deep    bool // its system calls are watched
 	wrapped bool // the program is a wrapper, which may lead to a twin again
 	run     *run.Run
 	journal *run.Journal
@@ -91,6 +93,9 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 	if t.keptBefore() || t.wrapped && t.yieldsToWrapper() {
 		return ending, false
 	}
+	if t.deep = seccomp.Tell(seccomp.Hello, ""); t.deep && t.name == "git" {
+		seccomp.Tell(seccomp.Git, "")
+	}
 	input := os.Getenv(InputVariable)
 	_ = os.Unsetenv(InputVariable)
 	plan := rules.For(rules.Command{
@@ -99,9 +104,10 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 	if plan.Elevated { // PATH may be passed on, and this binary must never run as root unasked
 		route.LeavePath(func(string) bool { return true })
 	}
-	if plan.Rule == "" || !t.join() {
+	if plan.Rule == "" || plan.InDeepReach && t.deep && !run.Off() || !t.join() {
 		return ending, false
 	}
+
 	if run.Off() {
 		if t.own {
 			t.journal.Skip(t.shown, "SAFE_SWAP=off")
@@ -120,7 +126,21 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 	case plan.Git != nil:
 		return t.git(plan.Git)
 	}
-	return t.outOfReach(plan.OutOfReach)
+	return t.outOfReach(whyOutOfReach(plan))
+}
+
+func whyOutOfReach(plan rules.Plan) string {
+	if plan.InDeepReach && runtime.GOOS == "linux" {
+		return plan.OutOfReach + "; the setting deep = true keeps them"
+	}
+	return plan.OutOfReach
+}
+
+// claim keeps deep mode from keeping again what the program does at and below path.
+func (t *twin) claim(path string) {
+	if t.deep {
+		seccomp.Tell(seccomp.Claim, path)
+	}
 }
 
 // outOfReach lets destruction that cannot be kept run, and says so.

@@ -1,0 +1,152 @@
+package deep
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/seccomp"
+	"safeswap/internal/twin"
+	"safeswap/rules"
+)
+
+// consider returns nil for a call that can go on at once, and otherwise the
+// work that decides. Most calls are about new files, so those cost least.
+func (s *server) consider(call seccomp.Call) func() bool {
+	switch {
+	case call.Kind == seccomp.Message:
+		return func() bool { return s.hear(call) }
+	case errors.Is(call.Err, fs.ErrPermission) && (call.Kind != seccomp.Open && call.Kind != seccomp.Append || call.Empties):
+		return s.unseen(call, twin.Deed{}, "it does not let deep mode see its paths")
+	case call.Err != nil || call.Kind == seccomp.Harmless || call.Path.Text == "/dev/null":
+		return nil
+	}
+	place, err := call.Path.Resolve()
+	if err != nil { // the kernel will say so
+		return nil
+	}
+	defer place.Close()
+	switch call.Kind {
+	case seccomp.Rename:
+		return s.considerRename(call, place)
+	case seccomp.Remove, seccomp.RemoveDir:
+		if !place.Exists || place.IsDir() != (call.Kind == seccomp.RemoveDir) || !place.IsDir() && !place.IsRegular() && !place.IsLink() &&
+			place.Type() != unix.S_IFIFO {
+			return nil
+		}
+		return s.decide(call, rules.Removes, place, nil)
+	case seccomp.Append:
+		if place.IsRegular() {
+			return s.decide(call, rules.Appends, place, nil)
+		}
+	default:
+		if place.IsRegular() || !place.Exists && strings.HasSuffix(place.Name(), "-wal") {
+			return s.decide(call, rules.Writes, place, nil)
+		}
+	}
+	return nil
+}
+
+func (s *server) considerRename(call seccomp.Call, from seccomp.Place) func() bool {
+	to, err := call.To.Resolve()
+	if err != nil {
+		return nil
+	}
+	defer to.Close()
+	if !from.Exists || to.Exists && (call.Keeps || to.Same(from.Info) || to.IsDir() != from.IsDir()) {
+		return nil
+	}
+	return s.decide(call, rules.Renames, to, &from)
+}
+
+// scratch is the rule for a program's own temporaries: born during the run, and
+// very young or under the temp directory. A database's journal is one at any age.
+func (s *server) scratch(p seccomp.Place, path string, began time.Time) bool {
+	return !p.Exists || p.Born.After(began) && (time.Since(p.Born) < twin.ScratchAge || fsx.Below(path, s.exempt.temp) ||
+		slices.ContainsFunc([]string{"-journal", "-wal", "-shm"}, func(end string) bool { return strings.HasSuffix(path, end) }))
+}
+
+// mayBeStore is cheap, and leaves the real question to the watcher.
+func (s *server) mayBeStore(path string) bool {
+	return strings.Contains(path, "safe-swap") && strings.Contains(path, "/trash") || fsx.Within(path, s.store)
+}
+
+// decide is for a call that would change the entry at place, perhaps by moving another there.
+func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Place, from *seccomp.Place) func() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	path, elsewhere := place.Path()
+	var source string
+	if from != nil {
+		source, _ = from.Path()
+	}
+	passing := func(began time.Time) bool {
+		return !s.mayBeStore(path) && !s.mayBeStore(source) && (place.Exists || from != nil) &&
+			s.scratch(place, path, began) && (from == nil || s.scratch(*from, source, began))
+	}
+	if path == "" || passing(s.newest) || len(s.inner) == 0 && s.base.has(path, place.Inode, effect) {
+		return nil
+	}
+	by := s.programs.of(call.Thread)
+	if by.ours {
+		return nil
+	}
+	o, began := s.originOf(call.Thread), s.began
+	if o.watch != nil {
+		began = o.watch.run.Began
+	}
+	exempt := func(path string) bool {
+		return !s.mayBeStore(path) && s.exempt.covers(path, effect == rules.Removes, by.git, o.watch == nil)
+	}
+	if o.unwatched || passing(began) || slices.ContainsFunc(o.claims, func(c *claim) bool { return c.git && by.git || c.paths.Covers(path) }) {
+		return nil
+	}
+	if from != nil && !s.mayBeStore(source) && (s.scratch(*from, source, began) || exempt(source)) {
+		source = "" // only what it replaces matters
+	}
+	if source == "" && (exempt(path) || from != nil && !place.Exists) {
+		return nil
+	}
+	// The kernel is about to refuse these.
+	writes := effect == rules.Writes || effect == rules.Appends
+	if writes && place.Exists && !place.Writable() || !writes && (!place.Changeable() || place.IsDir() && len(fsx.SomeNames(path, 1)) > 0) {
+		return nil
+	}
+	deed := twin.Deed{Risk: rules.Risk{Effect: effect, Path: path, From: source}, Thread: call.Thread, Program: by.name, Vital: s.exempt.vital.Covers(path)}
+	return func() (agreed bool) {
+		if switchedOff(call.Thread) || !s.listener.Waiting(call) || elsewhere != nil && !place.Exists {
+			return true
+		}
+		s.within(o.watch, call.Thread, func(w *twin.Watcher) {
+			if elsewhere != nil {
+				agreed = w.Unseen(deed, elsewhere.Error())
+			} else {
+				agreed = w.Keep(deed)
+			}
+		})
+		return agreed
+	}
+}
+
+func (s *server) unseen(call seccomp.Call, deed twin.Deed, why string) func() bool {
+	return func() (agreed bool) {
+		s.mu.Lock()
+		o := s.originOf(call.Thread)
+		s.mu.Unlock()
+		if deed.Program = commandOf(call.Thread); o.unwatched {
+			return true
+		}
+		s.within(o.watch, call.Thread, func(w *twin.Watcher) { agreed = w.Unseen(deed, why) })
+		return agreed
+	}
+}
+
+func (s *server) failed(call seccomp.Call, cause any) func() bool {
+	return s.unseen(call, twin.Deed{}, fmt.Sprintf("internal error: %v", cause))
+}

@@ -1,0 +1,37 @@
+// Package deep is the helper that watches a run's system calls, so that what any
+// program deletes or overwrites is kept. It is the parent of the shell and the
+// reaper of its orphans, because a kernel may let only ancestors read a
+// process's memory, and it stays until the last of them has ended: without a
+// listener their calls would fail.
+package deep
+
+import (
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/route"
+)
+
+// Through returns the value of proc.Spec.Through that starts a child under the helper.
+func Through() []string { return []string{route.Self(), route.HelperName, "deep"} }
+
+// Privileged returns the first of the programs that needs more than its user's rights, or "".
+func Privileged(programs []string) string {
+	for _, name := range programs {
+		path := route.Find(name, route.SearchPath())
+		info, err := fsx.Stat(path)
+		if err != nil {
+			continue
+		}
+		_, lacking := unix.Getxattr(path, "security.capability", nil)
+		// The others start such a program.
+		if info.Mode&unix.S_ISUID != 0 && info.UID != os.Geteuid() || lacking == nil ||
+			slices.Contains([]string{"sudo", "doas", "crontab", "podman", "buildah", "snap", "sshfs"}, name) {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,85 @@
+package deep
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
+	"safeswap/internal/route"
+)
+
+// process is one process, and never a later one with its pid.
+type process struct {
+	pid   int
+	began string
+}
+
+func read(pid int, name string) []byte {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return text
+}
+
+func describe(pid int) (p process, parent int) {
+	status := read(pid, "stat")
+	fields := strings.Fields(string(status[bytes.LastIndexByte(status, ')')+1:]))
+	if len(fields) < 20 {
+		return process{}, 0
+	}
+	parent, _ = strconv.Atoi(fields[1])
+	return process{pid, fields[19]}, parent
+}
+
+func (p process) alive() bool {
+	now, _ := describe(p.pid)
+	return now == p
+}
+
+// lineage returns the thread's process, and those above it up to this one.
+func lineage(thread int) (chain []process) {
+	_, rest, _ := bytes.Cut(read(thread, "status"), []byte("\nTgid:\t"))
+	number, _, _ := bytes.Cut(rest, []byte("\n"))
+	pid, _ := strconv.Atoi(string(number))
+	for pid > 0 && pid != os.Getpid() {
+		var p process
+		p, pid = describe(pid)
+		chain = append(chain, p)
+	}
+	return chain
+}
+
+func commandOf(thread int) string {
+	return note.Command(strings.Split(strings.TrimSuffix(string(read(thread, "cmdline")), "\x00"), "\x00"))
+}
+
+func switchedOff(thread int) bool {
+	return bytes.Contains(bytes.ToLower(append([]byte{0}, read(thread, "environ")...)), []byte("\x00safe_swap=off\x00"))
+}
+
+// program is what a thread runs.
+type program struct {
+	name      string
+	ours, git bool
+}
+
+// programs remembers them by their files. Only the receiver uses it.
+type programs map[[2]uint64]program
+
+func (known programs) of(thread int) program {
+	link := "/proc/" + strconv.Itoa(thread) + "/exe"
+	info, err := fsx.Stat(link)
+	key := [2]uint64{info.Inode, info.Device ^ uint64(info.Changed.UnixNano())}
+	p, met := known[key]
+	if err != nil {
+		return program{name: strings.TrimSpace(string(read(thread, "comm")))}
+	} else if !met {
+		path, _ := os.Readlink(link)
+		name := filepath.Base(strings.TrimSuffix(path, " (deleted)"))
+		p = program{name: note.Word(name), ours: route.IsShim(link), git: name == "git" || strings.HasPrefix(name, "git-")}
+		known[key] = p
+	}
+	return p
+}

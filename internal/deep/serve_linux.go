@@ -1,0 +1,130 @@
+package deep
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"safeswap/internal/caller"
+	"safeswap/internal/fsx"
+	"safeswap/internal/proc"
+	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
+)
+
+// server answers the calls of everything under one filter.
+//
+// One goroutine receives, and never waits for a lock of the store's: a twin may
+// hold that while one of its own calls is stopped. Keeping happens in others.
+type server struct {
+	listener *seccomp.Listener
+	settings run.Settings
+	began    time.Time
+	dir      string
+	store    string // the home store, without links
+	exempt   exemptions
+	programs programs
+
+	mu     sync.Mutex
+	base   *watch // of the run that started us, until that ends
+	loose  *watch
+	inner  map[process]*watch // by their shims; nil for a run that is not to be watched
+	claims map[process]*claim
+	newest time.Time // when the latest of the runs began
+}
+
+// Serve starts the child under the filter, or without it if that is refused,
+// and returns when the child and all its descendants have ended.
+func Serve(parent *proc.Parent) {
+	s := &server{
+		settings: run.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{},
+		inner: map[process]*watch{}, claims: map[process]*claim{},
+	}
+	if r, err := run.Watch(os.Getenv(run.RefVariable), 0); err == nil {
+		s.base, s.began = newWatch(r), r.Began
+	}
+	s.newest, s.store, s.exempt = s.began, fsx.Real(s.settings.Store), newExemptions(s.settings, s.dir, caller.Wrap())
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		if s.listener, _ = seccomp.Install(); s.listener != nil { // --doctor tells why not
+			_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+		}
+		started <- parent.Start()
+		select {} // the child dies with this thread, which is under the filter too
+	}()
+	if <-started != nil {
+		return
+	}
+	// Out of reach of "pkill safe-swap-sh", after which programs could not write.
+	_ = os.WriteFile("/proc/self/comm", []byte("deep-mode"), 0)
+	if s.listener != nil {
+		go s.receive()
+	}
+	parent.Serve(func() { s.take(&s.base).end() })
+	s.take(&s.loose).end()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.inner { // whose shims were killed
+		w.end()
+	}
+}
+
+func (s *server) take(which **watch) *watch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w := *which
+	*which = nil
+	return w
+}
+
+func (s *server) receive() {
+	for {
+		call, err := s.listener.Receive()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of memory; the calls wait
+			continue
+		}
+		s.answer(call, func() func() bool { return s.consider(call) })
+	}
+}
+
+// answer lets the call go on, unless consider returns more work, and that
+// refuses. An internal error must not leave a program stopped.
+func (s *server) answer(call seccomp.Call, consider func() func() bool) {
+	var work func() bool
+	defer func() {
+		if cause := recover(); cause != nil {
+			work = s.failed(call, cause)
+		}
+		if work == nil {
+			s.listener.Allow(call)
+			return
+		}
+		go func() {
+			agreed := call.Kind != seccomp.Message
+			defer func() {
+				if cause := recover(); cause != nil && agreed {
+					s.failed(call, cause)()
+				}
+				s.reply(call, agreed)
+			}()
+			agreed = work()
+		}()
+	}()
+	work = consider()
+}
+
+func (s *server) reply(call seccomp.Call, agreed bool) {
+	switch {
+	case !agreed:
+		s.listener.Answer(call, unix.EPERM)
+	case call.Kind == seccomp.Message:
+		s.listener.Answer(call, 0)
+	default:
+		s.listener.Allow(call)
+	}
+}

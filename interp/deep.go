@@ -1,0 +1,41 @@
+package interp
+
+import (
+	"runtime"
+
+	"safeswap/internal/deep"
+	"safeswap/internal/note"
+	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
+)
+
+// enterDeep arranges for the run's system calls to be watched, if it wants
+// that: by a helper of its own, or the one that watches this process already.
+// The kernel allows no second.
+func (l *launch) enterDeep(r *run.Run) {
+	ref := ""
+	if r.Deep {
+		ref = run.InSession(r.Ref(), 0)
+	}
+	if l.watched = seccomp.Tell(seccomp.Begin, ref); !r.Deep || runtime.GOOS != "linux" {
+		return
+	}
+	privileged := ""
+	if seccomp.BreaksSetuid() {
+		privileged = deep.Privileged(l.programs)
+	}
+	switch {
+	case privileged != "" && l.watched:
+		r.Report(note.Say(note.Word(privileged) + " cannot gain rights under the deep mode around this command: ask the user to run it"))
+	case privileged != "":
+		r.Report(note.Say("deep mode is off for this command, because it would break " + note.Word(privileged) + ": only the twins protect it"))
+	case !l.watched:
+		l.through = deep.Through()
+	}
+}
+
+func (l *launch) leaveDeep() {
+	if l.watched {
+		l.watched = !seccomp.Tell(seccomp.End, "")
+	}
+}
