@@ -19,7 +19,7 @@ func deepWorks(scale string) []deepWork {
 	return []deepWork{
 		{"go-build", "", `rm -f built; rm -rf "$GOCACHE"; cp -a "$GOCACHE.warm" "$GOCACHE"`, "cd source; go build -trimpath -buildvcs=false -o ../built ./cmd/ssh-shell; cksum ../built"},
 		{
-			"npm-install", `mkdir tree; ` + tree + `; for d in tree/*; do echo "{\"name\":\"p${d#*/}\",\"version\":\"1.0.0\"}" >$d/package.json; tar czf p${d#*/}.tgz -C tree ${d#*/}; done`,
+			"npm-install", `mkdir tree; ` + tree + `; for d in tree/*[05]; do echo "{\"name\":\"p${d#*/}\",\"version\":\"1.0.0\"}" >$d/package.json; tar czf p${d#*/}.tgz -C tree ${d#*/}; done`,
 			"rm -rf node_modules package*.json ~/.npm", "npm install --offline --silent --no-audit ./p*.tgz; find node_modules" + digest,
 		},
 		{
@@ -76,7 +76,7 @@ func TestOrdinaryWorkIsTheSameInDeepMode(t *testing.T) {
 }
 
 func BenchmarkDeepMode(b *testing.B) {
-	for _, work := range deepWorks("30") {
+	for _, work := range deepWorks("20") {
 		b.Run(work.name, func(b *testing.B) {
 			w := deepWorld(b, work)
 			sameInDeepMode(w, work)

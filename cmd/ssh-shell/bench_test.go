@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,18 +54,37 @@ func BenchmarkRemoveLargeTree(b *testing.B) {
 
 // compareTimes reports how many times as long a command takes through the shim. before runs ahead of each.
 func compareTimes(b *testing.B, w *World, before, command string) {
-	var direct, shimmed time.Duration
+	compareRuns(b, w, before, []string{Need(b, "bash"), "-c", command}, []string{Binary, "-c", command})
+}
+
+// compareRuns takes turns at going first, and compares the medians.
+func compareRuns(b *testing.B, w *World, before string, baseline, ours []string) {
+	var times [2][]time.Duration
 	for b.Loop() {
-		w.Sh(before)
-		took, _ := measured(w, "bash", "-c", command)
-		direct += took
-		w.Sh(before)
-		took, _ = measured(w, Binary, "-c", command)
-		shimmed += took
+		first := len(times[0]) % 2
+		for _, side := range []int{first, 1 - first} {
+			if before != "" {
+				w.Sh(before)
+			}
+			times[side] = append(times[side], timed(w, [][]string{baseline, ours}[side]...))
+		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(direct.Seconds()*1000/float64(b.N), "real-ms")
-	b.ReportMetric(float64(shimmed)/float64(direct), "times-as-long")
+	b.ReportMetric(median(times[0]).Seconds()*1000, "baseline-ms")
+	b.ReportMetric(float64(median(times[1]))/float64(median(times[0])), "times-as-long")
+}
+
+func timed(w *World, args ...string) time.Duration {
+	cmd := w.Command(args...)
+	began := time.Now()
+	if err := cmd.Run(); err != nil {
+		w.T.Fatalf("%q: %v", args, err)
+	}
+	return time.Since(began)
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func BenchmarkGitResetHard(b *testing.B) {

@@ -77,10 +77,27 @@ func (s *server) mayBeStore(path string) bool {
 	return strings.Contains(path, "safe-swap") && strings.Contains(path, "/trash") || fsx.Within(path, s.store)
 }
 
+// outsideStores remembers the last directory that was. It needs s.mu.
+func (s *server) outsideStores(p seccomp.Place) bool {
+	dir := p.Dir()
+	if !dir.Same(s.plainDir) || !dir.Born.Equal(s.plainDir.Born) {
+		if path, _ := p.Path(); s.mayBeStore(path) {
+			return false
+		}
+		s.plainDir = dir
+	}
+	return true
+}
+
 // decide is for a call that would change the entry at place, perhaps by moving another there.
 func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Place, from *seccomp.Place) func() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// Finding the path is a third of the cost, and a young file needs none unless it is in a store.
+	if (place.Exists || from != nil) && s.scratch(place, "", s.newest) && s.outsideStores(place) &&
+		(from == nil || s.scratch(*from, "", s.newest) && s.outsideStores(*from)) {
+		return nil
+	}
 	path, elsewhere := place.Path()
 	var source string
 	if from != nil {

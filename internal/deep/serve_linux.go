@@ -28,12 +28,13 @@ type server struct {
 	exempt   exemptions
 	programs programs
 
-	mu     sync.Mutex
-	base   *watch // of the run that started us, until that ends
-	loose  *watch
-	inner  map[process]*watch // by their shims; nil for a run that is not to be watched
-	claims map[process]*claim
-	newest time.Time // when the latest of the runs began
+	mu       sync.Mutex
+	base     *watch // of the run that started us, until that ends
+	loose    *watch
+	inner    map[process]*watch // by their shims; nil for a run that is not to be watched
+	claims   map[process]*claim
+	plainDir fsx.Info
+	newest   time.Time // when the latest of the runs began
 }
 
 // Serve starts the child under the filter, or without it if that is refused,

@@ -147,9 +147,15 @@ func (p Place) Changeable() bool { return unix.Faccessat(p.dir, ".", unix.W_OK|u
 // Writable reports whether the file can be written, in the thread's mounts.
 func (p Place) Writable() bool { return unix.Faccessat(p.dir, p.name, unix.W_OK, 0) == nil }
 
+// Dir describes its directory.
+func (p Place) Dir() fsx.Info {
+	info, _ := fsx.LstatAt(p.dir, ".")
+	return info
+}
+
 // Path returns the entry's path in our own mounts.
 func (p Place) Path() (string, error) {
-	dir, _ := fsx.LstatAt(p.dir, ".")
+	dir := p.Dir()
 	seen, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(p.dir))
 	if err != nil {
 		return "", err
