@@ -22,12 +22,12 @@ case $__ss_how:$__ss_seen in
 (*) [ -e "$__ss_file" ] || echo "n$__ss_key" >|"$__ss_mark" || : ;;
 esac
 [ -f "$__ss_file" ] || __ss_file=
-} 2>/dev/null
+} 2>&-
 case $__ss_file in (?*) ` + route.Quote(helper) + ` redirect "$__ss_how" "$__ss_file" "$__ss_key" || [ $? != 3 ] || __ss=$__ss_file/;; esac
 {
 case $__ss_how in (*r) ;; (*) unset __ss;; esac
 unset __ss_how __ss_file __ss_key __ss_mark __ss_seen
-} 2>/dev/null
+} 2>&-
 `
 }
 

@@ -16,6 +16,7 @@ import (
 	"safeswap/internal/route"
 	"safeswap/internal/run"
 	"safeswap/internal/twin"
+	"safeswap/internal/view"
 )
 
 // Helper does the jobs that spliced text and the shim give this binary. Its
@@ -29,6 +30,7 @@ import (
 //	enter NAME ARGV0 ARG…                          be the shim, for a real shell that was started with this argv
 //	again FILE NAME ARGV0 ARG…                     the same, in the environment that FILE lists
 //	deep FD FOREGROUND PROGRAM ARGV0 ARG…          watch a program's system calls
+//	view DIR                                       hold up the overlay of a ghost view
 //	argv PID                                       print the argv of a process as shell words
 func Helper(args []string) {
 	switch {
@@ -52,6 +54,9 @@ func Helper(args []string) {
 		parent := proc.NewParent(args[1:])
 		newLaunch(shellAt(parent.Path), parent.Args).admit(true)
 		deep.Serve(parent)
+		os.Exit(0)
+	case len(args) == 2 && args[0] == "view":
+		view.HoldUp(args[1])
 		os.Exit(0)
 	case len(args) == 2 && args[0] == "argv":
 		pid, _ := strconv.Atoi(args[1])

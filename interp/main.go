@@ -5,6 +5,7 @@ package interp
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -49,6 +50,8 @@ func (l *launch) begin(settings run.Settings) {
 	}
 	own := os.Getenv(run.OwnVariable) == ownShell
 	_ = os.Unsetenv(run.OwnVariable)
+	// Before SAFE_SWAP=off, which an agent can set. The visit must not be collected as garbage.
+	defer runtime.KeepAlive(l.haunt(settings))
 	if run.Off() || l.inert && !l.interactive {
 		l.replaceUs(nil)
 	}

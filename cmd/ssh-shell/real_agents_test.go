@@ -178,3 +178,27 @@ func TestRealGeminiIsWarnedWhenAProjectHidesTheRoute(t *testing.T) {
 	}
 	Contains(t, w.Shim("--doctor").Stdout, "NOT protected in this directory", "--wrap gemini")
 }
+
+func TestRealAgentsInGhostMode(t *testing.T) {
+	for _, a := range slices.DeleteFunc(realAgents(), func(a realAgent) bool { return a.variant != "" }) {
+		for _, way := range []string{"on", "run"} {
+			t.Run(a.name+"-"+way, func(t *testing.T) {
+				w := agentWorld(t, a)
+				succeeds(w, "--setup", a.name)
+				succeeds(w, "--ghost", "on")
+				before, args := inProject(w), a.args
+				if way == "run" {
+					args = append([]string{Binary, "--ghost", "run", "--allow-network"}, args...)
+				}
+				_, request := converse(w, args, a.command("rm -r out"), fmt.Sprintf(a.edit, w.Project))
+				status := succeeds(w, "--ghost", "status")
+				if Contains(t, status, "out/app"); strings.Contains(request, "would change the real files") != (way == "on") || strings.Contains(status, "a.txt") != (way == "run") {
+					t.Fatal(status)
+				}
+				if lines := before.Differences(inProject(w), true); len(lines) > 0 {
+					t.Fatal(lines)
+				}
+			})
+		}
+	}
+}

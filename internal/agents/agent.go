@@ -24,6 +24,7 @@ type Agent struct {
 
 	shellTool string
 	fileTools []string
+	webTools  []string
 
 	// config returns the file that picks the shell, given the agent's directory.
 	config func(dir string) string

@@ -14,7 +14,7 @@ func claude() Agent {
 	const variable = "CLAUDE_CODE_SHELL"
 	return Agent{
 		Name: "claude", Title: "Claude Code",
-		shellTool: "Bash", fileTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
+		shellTool: "Bash", fileTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"}, webTools: []string{"WebFetch", "WebSearch"},
 		config: named("settings.json"), table: []string{"env"}, key: variable,
 		hookFile: "settings.json", hookEvents: []string{"PreToolUse", "PostToolUse"}, hookSwitch: "settings.json disableAllHooks=true",
 		overrides: []string{".claude/settings.local.json", ".claude/settings.json"},

@@ -18,7 +18,7 @@ func gemini() Agent {
 		Name: "gemini", Title: "Gemini CLI",
 		Afterwards: "Gemini CLI passes over this file in a folder that you do not trust, and in a project with a .env of its own.\n" +
 			"The hook then warns. There, start it with: safe-swap-sh --wrap gemini",
-		shellTool: "run_shell_command", fileTools: []string{"write_file", "replace"},
+		shellTool: "run_shell_command", fileTools: []string{"write_file", "replace"}, webTools: []string{"web_fetch", "google_web_search"},
 		config: named(".env"), key: "BASH_ENV",
 		hookFile: "settings.json", hookEvents: []string{"BeforeTool", "AfterTool"}, hookSwitch: "settings.json hooksConfig.enabled=false",
 		settings:  func(s site) []entry.Variable { return s.entry.BashRoute(s.before("BASH_ENV")) },

@@ -23,8 +23,8 @@ import (
 	"safeswap/quarantine"
 )
 
-// Hook handles one event of the agent's. All that it ever writes to out is a
-// message for the user: a decision could silence the user's own rules.
+// Hook handles one event of the agent's. It writes to out only a message
+// for the user, or ghost mode's denial: an approval could silence the user's own rules.
 func (a Agent) Hook(settings run.Settings, in io.Reader, out io.Writer) error {
 	var e event
 	// Another tool's input may have a field of one of our names and another type.
@@ -35,8 +35,12 @@ func (a Agent) Hook(settings run.Settings, in io.Reader, out io.Writer) error {
 	if !filepath.IsAbs(e.Dir) {
 		e.Dir = fsx.WorkingDir()
 	}
-	switch paths := e.paths(a); {
-	case run.Off():
+	paths := e.paths(a)
+	haunted, denial := a.ghost(settings, e, paths)
+	switch {
+	case denial != "":
+		return a.deny(out, denial)
+	case run.Off() || haunted:
 	case len(paths) > 0:
 		a.keep(settings, e, paths)
 	case e.Tool == a.shellTool && !e.after() && a.bypassing(settings.Store, e):

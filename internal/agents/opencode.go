@@ -12,7 +12,7 @@ import (
 func opencode() Agent {
 	return Agent{
 		Name: "opencode", Title: "OpenCode",
-		shellTool: "bash", fileTools: []string{"write", "edit", "multiedit", "patch", "apply_patch"},
+		shellTool: "bash", fileTools: []string{"write", "edit", "multiedit", "patch", "apply_patch"}, webTools: []string{"webfetch", "websearch"},
 		config: func(dir string) string {
 			first, later := filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc") // which is read last, and wins
 			for _, path := range []string{later, first} {

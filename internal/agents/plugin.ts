@@ -1,9 +1,9 @@
 // Written by "safe-swap-sh --setup opencode", and removed by its --remove.
-// It tells safe-swap-sh of each tool call, and never changes or blocks one.
+// It tells safe-swap-sh of each tool call, never changes one, and blocks one only for ghost mode.
 import { spawnSync } from "node:child_process"
 
 const program: string = "safe-swap-sh"
-const tools: string[] = ["bash", "write", "edit", "multiedit", "patch", "apply_patch"]
+const tools: string[] = ["bash", "write", "edit", "multiedit", "patch", "apply_patch", "webfetch", "websearch"]
 
 type Call = { tool: string; sessionID: string; callID: string }
 type Toast = { body: { message: string; variant: "warning" } }
@@ -18,8 +18,10 @@ export const SafeSwap = async ({ directory, client }: Context): Promise<Hooks> =
       tool_name: call.tool, tool_input: inputs.get(call.callID),
     })
     const answer: string | null = spawnSync(program, ["--hook", "opencode"], { input, encoding: "utf8" }).stdout
-    if (answer) {
-      client.tui.showToast({ body: { message: JSON.parse(answer).systemMessage, variant: "warning" } }).catch((): void => {})
+    const said: { systemMessage?: string; reason?: string } = JSON.parse(answer || "{}")
+    if (said.reason) throw new Error(said.reason)
+    if (said.systemMessage) {
+      client.tui.showToast({ body: { message: said.systemMessage, variant: "warning" } }).catch((): void => {})
     }
   }
   return {

@@ -148,7 +148,7 @@ func (s site) install(files *draft, remove bool) error {
 	for i, name := range s.hookEvents {
 		tools := s.fileTools
 		if i == 0 || s.Name == "codex" { // whose shell tool takes patches too
-			tools = append(slices.Clone(tools), s.shellTool)
+			tools = slices.Concat(tools, s.webTools, []string{s.shellTool})
 		}
 		if err := s.placeHook(hooks, name, "^("+strings.Join(tools, "|")+")$", remove); err != nil {
 			return unreadable(path, err)

@@ -33,14 +33,22 @@ func ConfigDirs(home string) (dirs []string) {
 	return dirs
 }
 
-// Owns reports whether path lies in a directory that is the wrapped program's to look after.
-func (w Wrapped) Owns(home, path string) bool {
-	return w.Name != "" && home != "" && slices.ContainsFunc([]string{
+// Dirs returns the directories that are the wrapped program's to look after.
+func (w Wrapped) Dirs(home string) []string {
+	if w.Name == "" || home == "" {
+		return nil
+	}
+	return []string{
 		ConfigDir(home, w.Name),
 		filepath.Join(fsx.DirFrom("XDG_CACHE_HOME", home, ".cache"), w.Name),
 		filepath.Join(fsx.DirFrom("XDG_DATA_HOME", home, ".local/share"), w.Name),
 		filepath.Join(fsx.DirFrom("XDG_STATE_HOME", home, ".local/state"), w.Name),
-	}, func(dir string) bool { return fsx.Below(path, fsx.Real(dir)) })
+	}
+}
+
+// Owns reports whether path lies in one of Dirs.
+func (w Wrapped) Owns(home, path string) bool {
+	return slices.ContainsFunc(w.Dirs(home), func(dir string) bool { return fsx.Below(path, fsx.Real(dir)) })
 }
 
 // IsSnapshot reports whether path is one of the files in which an agent records its shell's state.

@@ -37,7 +37,7 @@ func verbs() map[string]verb {
 	return map[string]verb{
 		"--undo": undo, "--list": list, "--show": show, "--diff": diff, "--status": status, "--plan": plan, "--put": put,
 		"--purge": purge, "--gc": collect, "--pin": pin, "--unpin": pin,
-		"--wrap": wrap, "--setup": setup, "--hook": hook, "--doctor": examine,
+		"--wrap": wrap, "--setup": setup, "--hook": hook, "--doctor": examine, "--ghost": ghostVerb,
 		"--help": help, "--version": version, "--completion": completion,
 	}
 }

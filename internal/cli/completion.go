@@ -91,6 +91,8 @@ func (c *call) complete(words []string) (found []string) {
 			}
 		}
 	case operands > 0:
+	case name == "--ghost":
+		found = slices.Sorted(maps.Keys(ghostActions()))
 	case name == "--completion":
 		found = []string{"bash", "zsh", "fish"}
 	case name == "--setup" || name == "--hook":

@@ -45,12 +45,19 @@ type Config struct {
 	Budget               int64
 	OlderThan            time.Duration
 	AutoCollect          bool
+	GhostWritable        []string
+	GhostCopy            bool
+	GhostIgnore          []string
+	GhostVerify          string
+	GhostVerifyTime      time.Duration
+	GhostAdvisor         string
 }
 
 // Default returns the settings of a user whose home directory is home.
 func Default(home string) Config {
 	c := Config{
 		Pty: PtyAuto, MaxCopy: 1e9, MaxCopyTime: 10 * time.Second, NoteSwapped: true, NoteUnswapped: true,
+		GhostIgnore: []string{"node_modules", ".venv", "target", "__pycache__"}, GhostVerifyTime: 10 * time.Minute,
 		Budget: 10e9, OlderThan: 7 * 24 * time.Hour,
 		Rules: map[string]bool{
 			"rm": true, "single_file_rm": true, "nested": true, "overwrite": true,
@@ -114,8 +121,11 @@ func readSmall(path string) ([]byte, error) {
 
 // Skips reports whether the absolute path, or a directory above it, matches
 // the skip key.
-func (c Config) Skips(path string) bool {
-	for _, pattern := range c.Skip {
+func (c Config) Skips(path string) bool { return Matches(c.Skip, path) }
+
+// Matches is Skips for any patterns.
+func Matches(patterns []string, path string) bool {
+	for _, pattern := range patterns {
 		if !strings.HasPrefix(pattern, "/") {
 			pattern = "/**/" + pattern
 		}

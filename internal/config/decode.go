@@ -61,7 +61,7 @@ func (d *decoder) table(prefix string, table map[string]toml.Primitive) {
 		key, value := prefix+strings.ToLower(written), table[written]
 		var err error
 		switch {
-		case key == "rules" || key == "notes" || key == "retention":
+		case key == "rules" || key == "notes" || key == "retention" || key == "ghost":
 			var inner map[string]toml.Primitive
 			if err = d.meta.PrimitiveDecode(value, &inner); err != nil || inner == nil {
 				err = errors.New("must be a table")

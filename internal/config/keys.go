@@ -44,6 +44,18 @@ func (d *decoder) set(key string, value toml.Primitive) error {
 		return assign(d, value, &c.OlderThan, `a time in quotes, such as "7d"`, duration)
 	case "retention.auto":
 		return d.flag(value, &c.AutoCollect)
+	case "ghost.writable":
+		return assign(d, value, &c.GhostWritable, "a list of strings", each(d.absolute))
+	case "ghost.copy":
+		return d.flag(value, &c.GhostCopy)
+	case "ghost.ignore":
+		return assign(d, value, &c.GhostIgnore, "a list of strings", each(d.glob))
+	case "ghost.verify":
+		return assign(d, value, &c.GhostVerify, "a string", asWritten)
+	case "ghost.verify_time":
+		return assign(d, value, &c.GhostVerifyTime, `a time in quotes, such as "10m"`, duration)
+	case "ghost.advisor":
+		return assign(d, value, &c.GhostAdvisor, "a string", asWritten)
 	case "notes.swapped":
 		return d.flag(value, &c.NoteSwapped)
 	case "notes.unswapped":
@@ -118,6 +130,8 @@ func (d *decoder) glob(pattern string) (string, error) {
 	}
 	return d.expand(pattern), nil
 }
+
+func asWritten(text string) (string, error) { return text, nil }
 
 func ptyMode(mode string) (string, error) {
 	if lower := strings.ToLower(strings.TrimSpace(mode)); slices.Contains([]string{PtyAuto, PtyAlways, PtyNever}, lower) {

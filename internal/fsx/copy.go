@@ -20,6 +20,9 @@ type Copier struct {
 	// Spend, if set, is asked before that many bytes are written.
 	Spend func(bytes int64) error
 
+	// Throwaway says that the sources stay, so nothing is synced.
+	Throwaway bool
+
 	copied map[inode]string
 }
 
@@ -107,7 +110,7 @@ func (c *Copier) file(from, to string, info Info) error {
 			err = c.content(source, target)
 		}
 	}
-	if err == nil {
+	if err == nil && !c.Throwaway {
 		err = target.Sync()
 	}
 	return errors.Join(err, target.Close())
@@ -179,6 +182,9 @@ func CopyAttributes(from, to string, info Info) error {
 func copyXattrs(from, to string) {
 	list := sized(func(buffer []byte) (int, error) { return unix.Llistxattr(from, buffer) })
 	for name := range strings.FieldsFuncSeq(string(list), func(c rune) bool { return c == 0 }) {
+		if strings.HasPrefix(name, "user.overlay.") { // an overlay's notes on its own files
+			continue
+		}
 		value := sized(func(buffer []byte) (int, error) { return unix.Lgetxattr(from, name, buffer) })
 		_ = unix.Lsetxattr(to, name, value, 0)
 	}

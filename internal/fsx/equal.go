@@ -25,6 +25,13 @@ func Equal(a, b string) bool {
 	return !infoA.IsRegular() || sameContent(a, b, infoA.Size)
 }
 
+// SameContent reports whether two regular files have the same bytes.
+func SameContent(a, b string) bool {
+	one, _ := Lstat(a)
+	other, _ := Lstat(b)
+	return one.IsRegular() && other.IsRegular() && one.Size == other.Size && sameContent(a, b, one.Size)
+}
+
 func sameContent(a, b string, size int64) bool {
 	fileA, err := os.Open(a)
 	if err != nil {

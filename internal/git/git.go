@@ -184,6 +184,11 @@ func (r *Repo) Inner(top string) *Repo {
 	return inner
 }
 
+// Installed returns a client of the real git in dir, whatever repository the environment names.
+func Installed(dir string, options ...string) Client {
+	return Client{Program: installed(), Options: options, Dir: dir, env: unlocated()}
+}
+
 func installed() string {
 	return cmp.Or(route.Find("git", route.SearchPath()+":"+route.DefaultPath), "git")
 }

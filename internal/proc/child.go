@@ -28,6 +28,8 @@ type Spec struct {
 	// LetGo closes our copies of all inherited descriptors but stderr, so that
 	// whoever is at their other end sees the child close them.
 	LetGo bool
+	// Spawn, if set, starts the child in place of a plain fork and exec.
+	Spawn func(path string, args []string, attr *syscall.ProcAttr) (int, error)
 	// Through, if set, is the path and argv of a helper that starts the child in our place. See Parent.
 	Through []string
 	// Suspend, if set, replaces stopping this process when the child has
@@ -88,7 +90,7 @@ func throughShell(path string, args []string) (string, []string) {
 func Start(spec Spec) (*Child, error) {
 	runtime.LockOSThread() // the parent-death signal follows the thread
 	c := &Child{spec: spec, signals: make(chan os.Signal, 32)}
-	attr := &syscall.ProcAttr{Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: diesWithParent()}
+	attr := &syscall.ProcAttr{Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: DiesWithParent()}
 	if spec.Env == nil {
 		attr.Env = os.Environ()
 	}
@@ -102,13 +104,16 @@ func Start(spec Spec) (*Child, error) {
 		c.witness = startWitness()
 	}
 	var err error
-	if spec.Through != nil {
-		restore := lendUmask()
+	restore := lendUmask()
+	switch {
+	case spec.Through != nil:
 		err = c.startThrough(attr)
-		restore()
-	} else {
+	case spec.Spawn != nil:
+		c.pid, err = spec.Spawn(spec.Path, spec.Args, attr)
+	default:
 		c.pid, err = forkExec(spec.Path, spec.Args, attr)
 	}
+	restore()
 	if err != nil {
 		signal.Stop(c.signals)
 		c.witness.stop()

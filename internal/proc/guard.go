@@ -46,6 +46,9 @@ func reap(pid int) {
 	}
 }
 
+// LetGoOfAll closes every inherited descriptor, for a helper that must hold up nobody's pipe.
+func LetGoOfAll() { letGo(true) }
+
 // letGo closes what we inherited: with all, even stderr and a terminal. Everything of our own is close-on-exec.
 func letGo(all bool) {
 	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {

@@ -12,7 +12,8 @@ import (
 
 const hasParentDeathSignal = false
 
-func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
+// DiesWithParent returns what ends a child with us, where the system can.
+func DiesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
 
 func restoreDefault(s syscall.Signal) {
 	var action [4]uint64 // SIG_DFL, no flags

@@ -10,7 +10,8 @@ const hasParentDeathSignal = true
 // signalSetSize is the kernel's, not the C library's.
 const signalSetSize = 8
 
-func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+// DiesWithParent returns what ends a child with us, where the system can.
+func DiesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
 
 func restoreDefault(s syscall.Signal) {
 	var action [4]uint64 // SIG_DFL, no flags

@@ -17,3 +17,11 @@ func Quote(text string) string {
 func InDoubleQuotes(text string) string {
 	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(text)
 }
+
+// QuoteAll quotes each of the words.
+func QuoteAll(words []string) (quoted []string) {
+	for _, word := range words {
+		quoted = append(quoted, Quote(word))
+	}
+	return quoted
+}

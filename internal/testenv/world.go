@@ -87,6 +87,8 @@ type World struct {
 	Stdin                      string
 	// Jail, if set, goes before each command. See Confine.
 	Jail []string
+	// AsRoot keeps root's rights for commands, which then belong in a Jail.
+	AsRoot bool
 }
 
 // New returns an empty world that is deleted when the test ends.
@@ -158,7 +160,7 @@ func (w *World) Command(args ...string) *exec.Cmd {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && !w.AsRoot {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -1,0 +1,247 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"safeswap/internal/caller"
+	"safeswap/internal/fsx"
+	"safeswap/internal/ghost"
+	"safeswap/internal/note"
+	"safeswap/internal/page"
+	"safeswap/internal/proc"
+	"safeswap/internal/route"
+	"safeswap/internal/view"
+)
+
+// haunting is one use of --ghost.
+type haunting struct {
+	*call
+	view                                          *view.View
+	inJSON, html, force, open, approve, connected bool
+}
+
+// ghostActions are the actions with the flags that each takes, and "…" if it takes more words.
+func ghostActions() map[string]string {
+	return map[string]string{
+		"on": "", "off": "", "status": "json", "diff": "html …", "verify": "approve json …", "apply": "force json …", "discard": "",
+		"ui": "open", "run": "allow-network …",
+	}
+}
+
+func ghostVerb(c *call, flags *pflag.FlagSet) func([]string) error {
+	h := &haunting{call: c}
+	for name, value := range map[string]*bool{
+		"json": &h.inJSON, "html": &h.html, "force": &h.force, "open": &h.open, "approve": &h.approve, "allow-network": &h.connected,
+	} {
+		flags.BoolVar(value, name, false, "")
+	}
+	flags.SetInterspersed(false) // until the action is known: what follows run's program is the program's
+	return func(args []string) (err error) {
+		action := append(args, "")[0]
+		takes, known := ghostActions()[action]
+		if !known {
+			return c.usage("--ghost takes on, off, status, diff, verify, apply, discard, ui or run")
+		}
+		flags.SetInterspersed(action != "run")
+		err = flags.Parse(args[1:])
+		flags.Visit(func(flag *pflag.Flag) {
+			if !slices.Contains(strings.Fields(takes), flag.Name) {
+				err = errors.New("it takes no --" + flag.Name)
+			}
+		})
+		if args = flags.Args(); err == nil && len(args) > 0 && !strings.HasSuffix(takes, "…") {
+			err = errors.New("it takes no " + note.Word(args[0]))
+		}
+		if err != nil {
+			return c.usage("--ghost " + action + ": " + err.Error())
+		}
+		return h.do(action, args)
+	}
+}
+
+func (h *haunting) do(action string, args []string) (err error) {
+	if h.view, err = view.Find(h.Store, h.dir, ""); err != nil {
+		return err
+	}
+	switch {
+	case h.view != nil && (h.view.Holds(h.dir) || underAgent() && action != "status" && action != "diff"):
+		return fail("--ghost " + action + " does not run inside the view: ask the user to run it")
+	case action == "run":
+		return h.run(args)
+	case action == "on":
+		return h.on()
+	case h.view == nil && (action == "status" || action == "off"):
+		if !h.inJSON {
+			h.say("Ghost mode is off here.")
+		}
+		return nil
+	case h.view == nil:
+		return fail("ghost mode is off here", "Start it: "+h.program+" --ghost on")
+	case action == "verify":
+		return h.verify(args)
+	case action == "ui":
+		return h.serve()
+	case action == "off":
+		return h.off()
+	}
+	h.progress.set("comparing the view with the project")
+	review, err := ghost.Look(h.view)
+	if err != nil && action != "discard" {
+		return fail("cannot read the view: " + err.Error())
+	}
+	return map[string]func(ghost.Review, []string) error{"status": h.status, "diff": h.diff, "apply": h.apply, "discard": h.discard}[action](review, args)
+}
+
+func (h *haunting) on() (err error) {
+	if h.view != nil {
+		h.say("Ghost mode is on in " + h.wholePath(h.view.Project) + " already.")
+		return nil
+	}
+	project := fsx.ProjectOf(h.dir)
+	if fsx.Within(fsx.Real(h.Home), project) { // a repository of dotfiles
+		project = h.dir
+	}
+	h.progress.set("preparing the view")
+	var noOverlay error
+	if h.view, noOverlay, err = ghost.On(h.Settings, project); err != nil {
+		return err
+	}
+	h.sayFolded("", "Ghost mode is on in "+h.wholePath(project)+": shimmed commands there see a throwaway view. Review it with "+h.program+" --ghost status.", 0)
+	if noOverlay != nil {
+		h.sayFolded("", "There is no overlay here ("+noOverlay.Error()+").", 0)
+	}
+	h.sayEnforcement()
+	return nil
+}
+
+func (h *haunting) sayEnforcement() {
+	if h.view.Copy {
+		h.sayFolded("", "The view is a copy at "+h.wholePath(h.view.Files())+". NOT enforced: the network is on, writes outside it work, "+
+			"and an absolute path leads to the real files.", 0)
+	} else {
+		h.sayFolded("", "The network is off, and outside the project only the temp directory and ghost.writable can be written.", 0)
+	}
+}
+
+func (h *haunting) off() error {
+	pending, err := ghost.Off(h.view)
+	if pending > 0 {
+		return fail("ghost mode stays on: the view has "+note.Count(int64(pending), "pending change"),
+			"First: "+h.program+" --ghost apply", "Or:    "+h.program+" --ghost discard")
+	} else if err == nil {
+		h.say("Ghost mode is off.")
+	}
+	return err
+}
+
+func (h *haunting) run(args []string) error {
+	if len(args) == 0 {
+		return h.usage("--ghost run takes the program to start")
+	}
+	if h.view == nil {
+		stdout := h.out
+		h.out = bufio.NewWriter(os.Stderr) // the program's output stays its own
+		err := h.on()
+		if _, h.out = h.out.Flush(), stdout; err != nil {
+			return err
+		}
+	}
+	visit, err := h.view.Enter(h.dir)
+	if err != nil {
+		return &failure{status: 126, message: "nothing ran: the view cannot be entered: " + note.Cause(err)}
+	}
+	defer visit.Close()
+	// An agent cannot work without writing its sessions and logs.
+	if agent := (caller.Wrapped{Name: filepath.Base(args[0])}); slices.Contains(caller.ConfigDirs(h.Home), caller.ConfigDir(h.Home, agent.Name)) {
+		for _, dir := range agent.Dirs(h.Home) {
+			_ = os.MkdirAll(dir, 0o700)
+		}
+		visit.Extra = slices.DeleteFunc(append(agent.Dirs(h.Home), filepath.Join(h.Home, "."+agent.Name+".json")), func(path string) bool { return !fsx.Exists(path) })
+	}
+	visit.Network = h.connected
+	mark := view.RunVariable + "=" + h.view.Project + map[bool]string{true: " online", false: " offline"}[h.connected]
+	child, err := proc.Start(proc.Spec{
+		Path: route.Self(), Args: append([]string{os.Args[0], "--wrap", "--"}, args...), Env: append(os.Environ(), mark),
+		Signalling: true, LetGo: true, Spawn: visit.Spawn,
+	})
+	if err != nil {
+		return &failure{status: 126, message: "nothing ran: this directory cannot be entered in the view: " + note.Cause(err)}
+	}
+	child.Wait().Reproduce()
+	return nil
+}
+
+func (h *haunting) verify(args []string) error {
+	given := strings.Join(args, " ")
+	if len(args) > 1 {
+		given = strings.Join(route.QuoteAll(args), " ")
+	}
+	test, err := ghost.FindTest(h.Settings, h.view, given)
+	if err != nil {
+		return err
+	}
+	if !test.Approved() {
+		lines := strings.Split(test.Text, "\n")
+		if !h.approve && !term.IsTerminal(0) {
+			return fail("the project's "+test.Source+" suggests this command, which needs your approval once; add --approve to give it", lines...)
+		}
+		if !h.approve {
+			h.say("The project's " + test.Source + " suggests:")
+			h.sayHunks(lines)
+			if answer := h.ask("Run it, now and whenever it is exactly this? [y/N]"); answer != "y" && answer != "yes" {
+				return fail("nothing ran")
+			}
+		}
+		if err := test.Approve(); err != nil {
+			return err
+		}
+	}
+	h.progress.set("testing")
+	result, err := test.Run(h.Settings, h.view)
+	switch {
+	case err != nil:
+		return err
+	case h.inJSON:
+		sayJSON(h.call, result)
+	default:
+		for line := range strings.Lines(result.Log) {
+			h.say(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+		}
+		h.sayPainted(paint(map[bool]colour{true: green, false: red}[result.Passed], "The test "+result.Summary+"."))
+	}
+	if !result.Passed {
+		return fail("a failed test does not block " + h.program + " --ghost apply")
+	}
+	return nil
+}
+
+func (h *haunting) serve() error {
+	server, err := page.Listen(h.Settings, h.view.Project)
+	if err != nil {
+		return err
+	}
+	h.say(server.URL())
+	note.Print(os.Stderr, "the review is at that address until you press Ctrl-C")
+	if err := h.out.Flush(); err != nil {
+		return err
+	}
+	if h.open {
+		opener := exec.Command(map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"], server.URL())
+		go func() {
+			if err := opener.Run(); err != nil {
+				note.Print(os.Stderr, "cannot open a browser: "+err.Error())
+			}
+		}()
+	}
+	return server.Serve()
+}

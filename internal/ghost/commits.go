@@ -1,0 +1,87 @@
+package ghost
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"safeswap/internal/git"
+	"safeswap/internal/note"
+	"safeswap/internal/view"
+)
+
+// commitsIn makes one change of all the bookkeeping in a git directory. It
+// reports false if no ref differs, as when git has only refreshed its index.
+func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, error) {
+	c := Change{Path: dir, Kind: Commits, Risk: Low, parts: parts}
+	if top := parts[0]; top.sub == dir && !top.seen.IsDir() {
+		c.Kind, c.Risk, c.Reason, c.log = Commits, High, "the repository is deleted", []string{"-the repository, with all its history"}
+		return c, true, nil
+	}
+	project := filepath.Join(v.Project, filepath.Dir(dir))
+	visit, err := v.Enter(project)
+	if err != nil {
+		return c, false, err
+	}
+	defer visit.Close()
+	client := git.Installed(project, "--git-dir=.git", "--no-optional-locks")
+	inView := func(args ...string) []string {
+		var out strings.Builder
+		cmd := client.Command(args...)
+		if status, err := visit.Run(cmd.Path, cmd.Args, cmd.Env, &out, time.Minute); status != 0 || err != nil {
+			return nil
+		}
+		return strings.FieldsFunc(out.String(), func(c rune) bool { return c == '\n' })
+	}
+	inReal := func(args ...string) []string {
+		out, _ := client.Output(args...)
+		return strings.FieldsFunc(out, func(c rune) bool { return c == '\n' })
+	}
+	touches := func(names ...string) bool {
+		return slices.ContainsFunc(parts, func(d difference) bool {
+			return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(d.sub+"/", dir+"/"+name+"/") })
+		})
+	}
+	before, after := inReal("show-ref", "--head"), inView("show-ref", "--head")
+	if parts[0].sub != dir && !touches("HEAD", "logs/refs/stash") && (slices.Equal(before, after) || !touches("refs", "packed-refs", "reftable")) {
+		return c, false, nil
+	}
+	made := inView(slices.Concat([]string{"log", "--no-show-signature", "--ignore-missing", "--format=+%h %s", "--all", "--not"}, tips(before))...)
+	dropped := inReal("log", "--no-show-signature", "--format=-%H %s", "--max-count=1000", "--all")
+	reached := inView("rev-list", "--all")
+	slices.Sort(reached)
+	dropped = slices.DeleteFunc(dropped, func(line string) bool {
+		id, _, _ := strings.Cut(line[1:], " ")
+		_, found := slices.BinarySearch(reached, id)
+		return found
+	})
+	c.log, c.Reason = append(made, dropped...), note.Count(int64(len(made)), "new commit")
+	if len(dropped) > 0 {
+		c.Risk, c.Reason = Medium, fmt.Sprintf("%s, and %d that no ref leads to any more", c.Reason, len(dropped))
+	} else if len(made) == 0 {
+		c.Reason = "branches or HEAD have moved"
+	}
+	// "git status" rewrites the real index too. That is no work unless something is staged.
+	// And no object is ever taken away: a real commit may have come to need it.
+	c.parts = slices.DeleteFunc(slices.Clone(parts), func(d difference) bool { return d.seen.Mode == 0 && strings.HasPrefix(d.sub, dir+"/objects/") })
+	for i, d := range c.parts {
+		switch name := strings.TrimPrefix(d.sub, dir+"/"); {
+		case name == "index":
+			c.parts[i].conflict = d.conflict && len(inReal("diff-index", "--cached", "--name-only", "HEAD")) > 0
+		case name != "HEAD" && name != "packed-refs" && !strings.HasPrefix(name, "refs/") && !strings.HasPrefix(name, "reftable/"):
+			c.parts[i].conflict = false
+		}
+	}
+	return c, true, nil
+}
+
+func tips(refs []string) (ids []string) {
+	for _, line := range refs {
+		id, _, _ := strings.Cut(line, " ")
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

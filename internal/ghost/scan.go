@@ -1,0 +1,102 @@
+package ghost
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/view"
+)
+
+// difference is one path at which the view and the project differ.
+type difference struct {
+	sub        string
+	real, seen fsx.Info // the mode is 0 where nothing is
+	conflict   bool     // the real one has changed meanwhile
+}
+
+type scanner struct {
+	*view.View
+	bases map[string]view.Base
+	found []difference
+	err   error
+}
+
+// scan returns the differences, a directory before its content. In an overlay
+// it reads only what commands have written, and what that hides.
+func scan(v *view.View) ([]difference, error) {
+	s := &scanner{View: v, bases: v.Bases()}
+	if fsx.Exists(v.Files()) {
+		s.directory(".", true, true, !v.Copy)
+	}
+	return s.found, s.err
+}
+
+func (s *scanner) names(dir string) (names []string) {
+	err := fsx.Unlocked(func() (err error) {
+		names, err = fsx.Names(dir)
+		return err
+	})
+	s.err = cmp.Or(s.err, err)
+	return names
+}
+
+// directory compares the entries of sub. merged says that the real ones show through where the view has none.
+func (s *scanner) directory(sub string, inReal, inView, merged bool) {
+	var names []string
+	if inView {
+		names = s.names(filepath.Join(s.Files(), sub))
+	}
+	if inReal && !merged {
+		names = append(names, s.names(filepath.Join(s.Project, sub))...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		d := difference{sub: filepath.Join(sub, name)}
+		if inReal {
+			d.real, _ = fsx.Lstat(filepath.Join(s.Project, d.sub))
+		}
+		if inView {
+			if d.seen, _ = fsx.Lstat(filepath.Join(s.Files(), d.sub)); d.seen.Type() == syscall.S_IFCHR && d.seen.Rdev == 0 {
+				d.seen = fsx.Info{} // a whiteout
+			}
+		}
+		_, copied := s.bases[d.sub]
+		if view.Passes(d.sub, d.real) || view.Passes(d.sub, d.seen) || s.Copy && !copied && d.seen.Mode == 0 {
+			continue // the last was ignored, or has come since
+		}
+		if s.differs(&d) {
+			s.found = append(s.found, d)
+		}
+		if d.real.IsDir() || d.seen.IsDir() {
+			s.directory(d.sub, d.real.IsDir(), d.seen.IsDir(), merged && d.seen.IsDir() && !view.Opaque(filepath.Join(s.Files(), d.sub)))
+		}
+	}
+}
+
+func (s *scanner) differs(d *difference) bool {
+	base, known := s.bases[d.sub]
+	switch {
+	case known && view.Print(d.seen) == base.Print && (d.seen.IsDir() || !d.seen.Changed.After(base.At)):
+		return false // only the real one has changed, if any
+	case d.real.Mode == d.seen.Mode && (d.real.Mode == 0 || d.real.IsDir() || fsx.Equal(filepath.Join(s.Project, d.sub), filepath.Join(s.Files(), d.sub))):
+		return false
+	case known:
+		d.conflict = view.Print(d.real) != base.Print
+	default:
+		d.conflict = !d.real.IsDir() && d.real.Changed.After(s.Began)
+	}
+	return true
+}
+
+// gitDirOf returns the git directory whose bookkeeping sub is, or "". Hooks and the config are files like any other.
+func gitDirOf(sub string, isDir bool) string {
+	before, inside, found := strings.Cut("/"+sub+"/", "/.git/")
+	if !found || inside == "" && !isDir || inside == "config/" || strings.HasPrefix(inside, "hooks/") && !strings.HasSuffix(inside, ".sample/") && !isDir {
+		return ""
+	}
+	return filepath.Join(".", before, ".git")
+}

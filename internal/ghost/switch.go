@@ -1,0 +1,99 @@
+package ghost
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/run"
+	"safeswap/internal/view"
+	"safeswap/rules"
+)
+
+// ErrInUse says that nothing was done, because the view cannot change under a command.
+var ErrInUse = errors.New("a command or background job is still running in the view; end it first")
+
+// On gives the project a view. noOverlay is why that is a copy, if it is one against the config's wish.
+func On(settings run.Settings, project string) (v *view.View, noOverlay, err error) {
+	guard := rules.Guard{Homes: []string{settings.Home}, Store: settings.Store}
+	if settings.Store == "" {
+		return nil, nil, errors.New("there is no store for the view: name one with SAFE_SWAP_HOME")
+	} else if why := guard.Refuses(project); why != "" || fsx.Within(project, fsx.Real(settings.Store)) {
+		return nil, nil, fmt.Errorf("refused (%s): ghost mode is for a project", cmp.Or(why, "this is inside the quarantine"))
+	}
+	if inner := view.Inside(settings.Store, project); inner != "" {
+		return nil, nil, fmt.Errorf("ghost mode is on in %s already, which lies in here", inner)
+	}
+	v = view.At(settings.Store, project)
+	v.Writable = []string{fsx.Real(os.TempDir())}
+	for _, path := range settings.GhostWritable {
+		v.Writable = append(v.Writable, fsx.Real(path))
+	}
+	// A home or a store under the temp directory is not temporary.
+	for _, path := range []string{fsx.Real(settings.Home), fsx.Real(settings.Store)} {
+		if settings.Home != "" && v.MayWrite(path) && !slices.Contains(v.Writable, path) {
+			v.Closed = append(v.Closed, path)
+		}
+	}
+	if err = v.Remove(); err == nil && !settings.GhostCopy {
+		if err = v.Begin(nil); err == nil {
+			noOverlay = v.Try()
+		}
+	}
+	if v.Copy = settings.GhostCopy || noOverlay != nil; v.Copy && err == nil {
+		if err = v.Remove(); err == nil {
+			err = v.Begin(settings.GhostIgnore)
+		}
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, v.Remove())
+	}
+	return v, noOverlay, nil
+}
+
+func whileIdle(v *view.View, do func() error) error {
+	idle, release, err := v.Hold()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if !idle {
+		return ErrInUse
+	}
+	return do()
+}
+
+// Discard makes the view the same as the project again. What was pending goes into a receipt, whose id it returns.
+func (r Review) Discard(settings run.Settings) (id string, err error) {
+	err = whileIdle(r.View, func() error {
+		if fsx.Exists(r.View.Files()) {
+			job := run.New(settings, "--ghost discard")
+			journal := job.Journal()
+			_, err := journal.Put(r.View.Files())
+			journal.Close()
+			if job.End(); err != nil {
+				return err
+			}
+			id = job.ID
+		}
+		return r.View.Begin(settings.GhostIgnore)
+	})
+	return id, err
+}
+
+// Off removes the view, unless anything in it is pending.
+func Off(v *view.View) (pending int, err error) {
+	r, err := Look(v)
+	if err != nil || r.Pending() > 0 {
+		return r.Pending(), err
+	}
+	return pending, whileIdle(v, func() error {
+		if again, err := scan(v); err != nil || len(again) != len(r.differences) {
+			return cmp.Or(err, errors.New("the view has just changed"))
+		}
+		return v.Remove()
+	})
+}

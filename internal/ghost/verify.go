@@ -1,0 +1,123 @@
+package ghost
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/route"
+	"safeswap/internal/run"
+	"safeswap/internal/secret"
+	"safeswap/internal/view"
+)
+
+// Test is a command that tells whether the work in a view is sound.
+type Test struct {
+	// Text is what a person has to approve, and Source the real file that it is from. The user's own has none.
+	Text   string `json:"text"`
+	Source string `json:"source,omitempty"`
+
+	command  string
+	approval string // a file in the store
+}
+
+// FindTest returns the given command, else the config's, else what the real tree suggests. It never reads the view.
+func FindTest(settings run.Settings, v *view.View, given string) (Test, error) {
+	if own := cmp.Or(given, settings.GhostVerify); own != "" {
+		return Test{Text: own, command: own}, nil
+	}
+	read := func(name string) []byte {
+		text, _ := os.ReadFile(filepath.Join(v.Project, name))
+		return text
+	}
+	var manifest struct{ Scripts struct{ Test string } }
+	_ = json.Unmarshal(read("package.json"), &manifest) // without one there is no script
+	makefile := read("Makefile")
+	t := Test{Source: "package.json", Text: manifest.Scripts.Test, command: `PATH=$PWD/node_modules/.bin:$PATH; ` + manifest.Scripts.Test}
+	// "npm test" and "make test" would read the view's files for what to run.
+	if rule := regexp.MustCompile(`(?m)^test *:(?:[^=\n].*)?(?:\n\t.*)*$`).Find(makefile); t.Text == "" && rule != nil {
+		t = Test{Source: "Makefile", Text: "make " + string(rule), command: "printf %s " + route.Quote(string(makefile)) + " | make -f - test"}
+	}
+	for _, usual := range [][2]string{{"go.mod", "go test ./..."}, {"Cargo.toml", "cargo test --offline"}, {"pyproject.toml", "python3 -m pytest"}} {
+		if t.Text == "" && read(usual[0]) != nil {
+			t = Test{Source: usual[0], Text: usual[1], command: usual[1]}
+		}
+	}
+	if t.Text == "" {
+		return t, errors.New("the project suggests no test command: give one, or set ghost.verify")
+	}
+	t.approval = filepath.Join(settings.Store, "approved", fmt.Sprintf("%x", sha256.Sum256([]byte(v.Project+"\x00"+t.Text))))
+	return t, nil
+}
+
+// Approved reports whether the test may run.
+func (t Test) Approved() bool { return t.Source == "" || fsx.Exists(t.approval) }
+
+// Approve allows this exact text in this project from now on.
+func (t Test) Approve() error {
+	if t.Approved() {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(t.approval), 0o700), os.WriteFile(t.approval, []byte(t.Text+"\n"), 0o600))
+}
+
+// Result is how a test went.
+type Result struct {
+	Passed  bool   `json:"passed"`
+	Summary string `json:"summary"`
+	Log     string `json:"log"`
+}
+
+// tail holds the end of what is written to it.
+type tail struct {
+	text []byte
+	cut  bool
+}
+
+func (t *tail) Write(more []byte) (int, error) {
+	const most = 32 << 10
+	if t.text = append(t.text, more...); len(t.text) > most {
+		t.text, t.cut = t.text[len(t.text)-most:], true
+	}
+	return len(more), nil
+}
+
+func (t *tail) String() string {
+	if t.cut {
+		return "[the start is cut off]\n" + string(t.text)
+	}
+	return string(t.text)
+}
+
+// Run runs an approved test in the view.
+func (t Test) Run(settings run.Settings, v *view.View) (Result, error) {
+	if !t.Approved() {
+		return Result{}, errors.New("that command has not been approved")
+	}
+	visit, err := v.Enter(v.Project)
+	if err != nil {
+		return Result{}, err
+	}
+	defer visit.Close()
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return secret.IsName(name) || strings.Contains(name, "AUTH") && !strings.Contains(name, "AUTHOR") || secret.Mask(variable) != variable
+	})
+	var log tail
+	status, err := visit.Run("/bin/sh", []string{"sh", "-c", t.command}, env, &log, settings.GhostVerifyTime)
+	switch {
+	case errors.Is(err, view.ErrTimeUp):
+		return Result{false, "failed: stopped after " + settings.GhostVerifyTime.String(), log.String()}, nil
+	case status != 0:
+		return Result{false, fmt.Sprintf("failed with status %d", status), log.String()}, nil
+	}
+	return Result{err == nil, "passed", log.String()}, err
+}

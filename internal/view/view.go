@@ -1,0 +1,173 @@
+// Package view is a project's throwaway view: where its state is, and how a
+// command gets into it. On Linux it is an overlay at the project's own path;
+// otherwise it is a copy.
+package view
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"safeswap/internal/fsx"
+	"safeswap/internal/record"
+)
+
+// The names in the store, and in a view's directory there.
+const (
+	viewsName    = "ghost"
+	stateName    = "state"
+	filesName    = "files" // an overlay's upper layer, or the copy
+	workName     = "work"
+	attemptsName = "attempts"
+	basesName    = "bases"
+	gateName     = "gate"  // locked to start or stop the holder, and to change the files from outside
+	usersName    = "users" // locked, shared, by each command
+	holderName   = "holder"
+)
+
+// RunVariable names the project whose view a whole agent has been put into.
+const RunVariable = "SAFE_SWAP_GHOST_RUN"
+
+// View is one project's.
+type View struct {
+	Project string
+	Dir     string // in the store
+	Copy    bool
+	// Began is when it was last the same as the project.
+	Began time.Time
+	// Writable is where commands may really write, and Closed where inside that they may not.
+	Writable, Closed []string
+}
+
+// At describes the view that a project would have.
+func At(store, project string) *View {
+	return &View{Project: project, Dir: filepath.Join(fsx.Real(store), viewsName, fmt.Sprintf("%.8x", sha256.Sum256([]byte(project))))}
+}
+
+// Files returns the directory that holds what commands have written.
+func (v *View) Files() string { return v.file(filesName) }
+
+func (v *View) file(name string) string { return filepath.Join(v.Dir, name) }
+
+// Save records the view, and so switches it on.
+func (v *View) Save() error {
+	state := record.New("view").With("project", v.Project).WithBool("copy", v.Copy).WithTime("began", v.Began)
+	for _, path := range v.Writable {
+		state = state.With("writable", path)
+	}
+	for _, path := range v.Closed {
+		state = state.With("closed", path)
+	}
+	return fsx.WriteWhole(v.file(stateName), record.Lines(state), 0o600)
+}
+
+func load(dir string) (*View, error) {
+	text, err := os.ReadFile(filepath.Join(dir, stateName))
+	for state := range record.Read(text) {
+		return &View{
+			Project: state.Get("project"), Dir: dir, Copy: state.Bool("copy"), Began: state.Time("began"),
+			Writable: state.All("writable"), Closed: state.All("closed"),
+		}, nil
+	}
+	return nil, cmp.Or(err, errors.New("its state is damaged"))
+}
+
+// Find returns the view that a command in dir belongs in, or that its text
+// names, or nil. Where none has ever been on, it costs one failing system call.
+func Find(store, dir, text string) (*View, error) {
+	names, _ := fsx.Names(filepath.Join(store, viewsName))
+	if store == "" || len(names) == 0 {
+		return nil, nil
+	}
+	var named *View
+	for _, name := range names {
+		state := filepath.Join(fsx.Real(store), viewsName, name)
+		v, err := load(state)
+		switch {
+		case fsx.Absent(err):
+		case err != nil:
+			for project := range fsx.Upward(dir) {
+				if At(store, project).Dir == state {
+					return nil, fmt.Errorf("%s: %w", state, err)
+				}
+			}
+		case fsx.Within(dir, v.Project) || fsx.Within(dir, v.Files()):
+			return v, nil
+		case v.Entered() || v.namedIn(text):
+			named = v
+		}
+	}
+	return named, nil
+}
+
+// Inside returns a project below dir that has a view, or "".
+func Inside(store, dir string) string {
+	names, _ := fsx.Names(filepath.Join(store, viewsName))
+	for _, name := range names {
+		if v, err := load(filepath.Join(store, viewsName, name)); err == nil && fsx.Below(v.Project, dir) {
+			return v.Project
+		}
+	}
+	return ""
+}
+
+func (v *View) namedIn(text string) bool {
+	for _, after := range strings.Split(text, v.Project)[1:] {
+		if after == "" || strings.ContainsAny(after[:1], "/ \t\n'\";&|)") {
+			return !v.Copy // there the path would lead to the real files anyway
+		}
+	}
+	return false
+}
+
+// Holds reports whether a process in dir is in the view. No variable can say that.
+func (v *View) Holds(dir string) bool { return v.Copy && fsx.Within(dir, v.Files()) || v.Entered() }
+
+// lock opens one of the view's lock files, and takes it.
+func (v *View) lock(name string, how int) (*os.File, error) {
+	f, err := os.OpenFile(v.file(name), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err == nil {
+		if err = fsx.Flock(f, how); err != nil {
+			_ = f.Close()
+		}
+	}
+	return f, err
+}
+
+// Hold keeps new commands out until release is called. idle says that none is in the view either.
+func (v *View) Hold() (idle bool, release func(), err error) {
+	// The holder of a command that has just ended needs a moment, and the gate, to go.
+	for deadline := time.Now().Add(1500 * time.Millisecond); ; time.Sleep(10 * time.Millisecond) {
+		gate, err := v.lock(gateName, syscall.LOCK_EX)
+		if err != nil {
+			return false, nil, err
+		}
+		if idle = !v.locked(usersName) && !v.locked(holderName); idle || time.Now().After(deadline) {
+			return idle, func() { _ = gate.Close() }, nil
+		}
+		_ = gate.Close()
+	}
+}
+
+func (v *View) locked(name string) bool {
+	f, err := v.lock(name, syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
+		_ = f.Close()
+	}
+	return err != nil
+}
+
+// Remove switches the view off, and deletes what is left of it.
+func (v *View) Remove() error {
+	if err := os.Remove(v.file(stateName)); err != nil && !fsx.Absent(err) {
+		return err
+	}
+	defer os.Remove(filepath.Dir(v.Dir)) //nolint:errcheck // unless there are others
+	return fsx.Erase(v.Dir)
+}
