@@ -35,7 +35,7 @@ type browser struct {
 }
 
 func openBrowser(t *testing.T, address string) browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Need(t, "chromium")), chromedp.WindowSize(1100, 760),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Need(t, "chromium")), chromedp.WindowSize(1100, 800),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute))
 	limit, stop := context.WithTimeout(context.Background(), 3*time.Minute)
@@ -146,7 +146,9 @@ func TestRealBrowserAppliesFiveThousandFiles(t *testing.T) {
 	inView(w, "mkdir new; for i in $(seq 5000); do echo $i >new/$i; done")
 	b := openBrowser(t, servePage(w))
 	b.press("li:first-child input", " ")
-	b.do(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(" "), chromedp.Click(chromedp.CSS("#apply")))
+	b.do(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(" "), chromedp.Click(chromedp.CSS("#more")))
+	b.await(`document.querySelectorAll("li").length == 400 && !busy`)
+	b.do(chromedp.Click(chromedp.CSS("#apply")))
 	b.says("Applied 4,998 changes")
 	Contains(t, w.Sh("ls new | wc -l"), "4998")
 }

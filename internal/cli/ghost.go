@@ -226,7 +226,7 @@ func (h *haunting) verify(args []string) error {
 }
 
 func (h *haunting) serve() error {
-	server, err := page.Listen(h.Settings, h.view.Project)
+	server, err := page.Listen(h.Settings, h.view.Project, h.wholePath(h.view.Project))
 	if err != nil {
 		return err
 	}

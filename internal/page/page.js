@@ -6,7 +6,11 @@
 /** @typedef {{project?: string, changes?: Change[], advisor?: boolean, lines?: string[], message?: string,
  *   approve?: {text: string, source: string}, result?: {passed: boolean, summary: string, log: string}}} Answer */
 
-/** @type {{change: Change, box: HTMLInputElement}[]} */
+/** @typedef {{change: Change, open: boolean, ticked: boolean, box?: HTMLInputElement}} Row */
+
+// Thousands of rows at once make each Tab take seconds.
+const rowsAtOnce = 200;
+/** @type {Row[]} */
 let rows = [];
 let busy = false;
 
@@ -47,7 +51,7 @@ function confirmed(question, subject, yes) {
 }
 
 /** @returns {Change[]} */
-const selected = () => rows.filter((row) => row.box.checked).map((row) => row.change);
+const selected = () => rows.filter((row) => row.ticked).map((row) => row.change);
 
 /** @returns {void} */
 function count() {
@@ -65,12 +69,13 @@ async function showDiff(change, details) {
   pre.append(...lines.map((line) => make("span", classes[line[0]] ?? "", line)));
 }
 
-/** @param {Change} change @param {boolean | undefined} ticked @returns {HTMLElement} */
-function addRow(change, ticked) {
+/** @param {Row} row @returns {HTMLElement} */
+function drawRow(row) {
+  const { change } = row;
   const name = change.from ? `${change.from} → ${change.path}` : change.path;
-  const box = Object.assign(document.createElement("input"), { type: "checkbox", ariaLabel: `Apply ${name}` });
-  box.disabled = change.kind === "attempt" || Boolean(change.conflict);
-  box.checked = !box.disabled && (ticked ?? change.risk !== "high");
+  const box = Object.assign(document.createElement("input"), { type: "checkbox", ariaLabel: `Apply ${name}`, disabled: !row.open, checked: row.ticked });
+  box.addEventListener("change", () => { row.ticked = box.checked; });
+  row.box = box;
   const summary = make("summary");
   summary.append(make("span", `badge ${change.risk}`, change.risk), make("span", "kind", change.kind), make("span", "path", name),
     change.conflict ? make("span", "conflict", "the real file has changed meanwhile") : make("span", "reason", change.reason));
@@ -79,18 +84,27 @@ function addRow(change, ticked) {
   details.addEventListener("toggle", () => showDiff(change, details));
   const item = make("li");
   item.append(box, details);
-  rows.push({ change, box });
   return item;
+}
+
+/** @returns {void} */
+function drawMore() {
+  const drawn = byID("changes").children.length;
+  byID("changes").append(...rows.slice(drawn, drawn + rowsAtOnce).map(drawRow));
+  const rest = rows.length - byID("changes").children.length;
+  fill("more", rest > 0 ? `Show more (${rest} not shown, none riskier than these)` : "");
 }
 
 /** @returns {Promise<void>} */
 async function load() {
   const { project, changes = [], advisor } = await ask("/changes");
-  const ticks = new Map(rows.map((row) => [row.change.id, row.box.checked]));
-  rows = [];
-  const items = document.createDocumentFragment();
-  for (const change of changes) items.append(addRow(change, ticks.get(change.id)));
-  byID("changes").replaceChildren(items);
+  const ticks = new Map(rows.map((row) => [row.change.id, row.ticked]));
+  rows = changes.map((change) => {
+    const open = change.kind !== "attempt" && !change.conflict;
+    return { change, open, ticked: open && (ticks.get(change.id) ?? change.risk !== "high") };
+  });
+  byID("changes").replaceChildren();
+  drawMore();
   const pending = changes.filter((change) => change.kind !== "attempt").length;
   fill("project", `${project}, ${pending} ${pending === 1 ? "change" : "changes"}`);
   count();
@@ -107,8 +121,16 @@ async function act(action, changes, agreed) {
 /** @type {Record<string, () => Promise<void>>} */
 const actions = {
   async low() {
-    for (const { change, box } of rows) box.checked = !box.disabled && change.risk === "low";
+    for (const row of rows) {
+      row.ticked = row.open && row.change.risk === "low";
+      if (row.box) row.box.checked = row.ticked;
+    }
     count();
+  },
+  async more() {
+    const last = byID("changes").lastElementChild;
+    drawMore();
+    last?.nextElementSibling?.querySelector("summary")?.focus();
   },
   async refresh() {
     await load();

@@ -33,19 +33,19 @@ const tokenHeader = "X-Safe-Swap-Token"
 
 // Server serves the review of one project.
 type Server struct {
-	settings run.Settings
-	project  string
-	listener net.Listener
-	token    string
+	settings       run.Settings
+	project, title string
+	listener       net.Listener
+	token          string
 
 	mu     sync.Mutex
 	review ghost.Review // as the page has last got it
 }
 
-// Listen opens a free port on loopback.
-func Listen(settings run.Settings, project string) (*Server, error) {
+// Listen opens a free port on loopback. title is the project's path as people know it.
+func Listen(settings run.Settings, project, title string) (*Server, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
-	return &Server{settings: settings, project: project, listener: listener, token: rand.Text()}, err
+	return &Server{settings: settings, project: project, title: title, listener: listener, token: rand.Text()}, err
 }
 
 // URL has the token in its fragment, which a browser sends nowhere.
@@ -133,7 +133,7 @@ func (s *Server) do(action string, q request) (a answer, err error) {
 	switch action {
 	case "/changes":
 		s.review = review
-		return answer{Project: note.Clean(v.Project), Changes: printable(review.Changes), Advisor: s.settings.GhostAdvisor != ""}, nil
+		return answer{Project: s.title, Changes: printable(review.Changes), Advisor: s.settings.GhostAdvisor != ""}, nil
 	case "/apply", "/discard":
 		return s.change(action, review, q)
 	}
