@@ -173,9 +173,8 @@ func (s *script) routeToTwin(c command, program word, function bool, input strin
 			return // the shell should say that it is not found
 		}
 		var err error
-		if twins, err = s.twinsNamed(name); err != nil {
-			return
-		}
+		twins, err = s.twinsNamed(name)
+		byPath = err == nil // on a full disk the helper does it
 	}
 	s.routed, s.remembers = true, s.remembers || name != "rm" && name != "git"
 	if input != "" && c.statement != s.timed {

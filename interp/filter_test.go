@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 
@@ -31,6 +32,25 @@ func TestMarkersAreStrippedHoweverReadsSplitThem(t *testing.T) {
 		}
 		if got = append(got, f.flush()...); string(got) != output || !slices.Equal(taken, markers) {
 			t.Fatalf("got %q and %q, want %q and %q", got, taken, output, markers)
+		}
+	})
+}
+
+func FuzzTheFilterDoesNotDependOnReads(f *testing.F) {
+	const start = "\x1eab "
+	f.Add([]byte("x\x1eab one\r\ny\x1ea\x1eab two\n\x1eab"), uint8(3))
+	f.Fuzz(func(t *testing.T, stream []byte, size uint8) {
+		through := func(size int) (out []byte, taken []string) {
+			filter := markerFilter{start: []byte(start), take: func(line string) { taken = append(taken, line) }}
+			for piece := range slices.Chunk(slices.Clone(stream), size) {
+				out = append(out, filter.filter(piece)...)
+			}
+			return append(out, filter.flush()...), taken
+		}
+		whole, all := through(len(stream) + 1)
+		if split, taken := through(int(size) + 1); !bytes.Equal(whole, split) || !slices.Equal(all, taken) ||
+			!bytes.Contains(stream, []byte(start)) && !bytes.Equal(whole, stream) {
+			t.Fatalf("%q: %q and %q", stream, whole, split)
 		}
 	})
 }

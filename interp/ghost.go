@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"safeswap/internal/proc"
 	"safeswap/internal/run"
 	"safeswap/internal/secret"
+	"safeswap/internal/twin"
 	"safeswap/internal/view"
 	"safeswap/rules"
 )
@@ -100,7 +100,7 @@ func wantsNetwork(text string) bool {
 }
 
 // touched returns the paths that a command would change, as far as a rule knows.
-func touched(s Sighting) (paths []string) {
+func touched(s Sighting) []string {
 	if len(s.Args) == 0 {
 		return nil
 	}
@@ -108,19 +108,5 @@ func touched(s Sighting) (paths []string) {
 	if strings.HasPrefix(s.Args[0], ">") {
 		plan = rules.Redirection(s.Dir, s.Args[1], false)
 	}
-	switch {
-	case plan.Removal != nil:
-		for _, index := range plan.Removal.Operands {
-			for _, target := range plan.Removal.Targets(s.Args[index]) {
-				paths = append(paths, target.Path)
-			}
-		}
-	case plan.Overwrite != nil:
-		for _, risk := range plan.Overwrite.Risks {
-			paths = append(paths, risk.Path, cmp.Or(risk.From, risk.Path))
-		}
-	case plan.Git != nil:
-		paths = []string{plan.Git.Dir}
-	}
-	return paths
+	return twin.Touched(plan, s.Args)
 }

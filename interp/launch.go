@@ -12,6 +12,7 @@ import (
 	"safeswap/internal/entry"
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
+	"safeswap/internal/proc"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
 	"safeswap/rules"
@@ -74,7 +75,14 @@ func (l *launch) protect(settings run.Settings) {
 	}()
 	r, err := newRewriter(l.shell, settings)
 	if err != nil {
-		l.unswapped("no place for the twins: " + note.Cause(err))
+		why := "no place for the twins: " + note.Cause(err)
+		if settings.Strict && (l.source != fromArgument || containsAny(l.command(), append(rules.Signs(), ">")...)) {
+			note.Print(os.Stderr, note.Compose([]note.Event{{
+				Kind: note.Refused, Why: "strict mode: " + why, What: note.Shorten(l.command(), 72), Hint: "ask the user to make room",
+			}}, "")...)
+			proc.Ending{Code: 1}.Reproduce()
+		}
+		l.unswapped(why)
 		return
 	}
 	if path := route.SearchPath(); !strings.HasPrefix(path, r.twins.Path+":") {

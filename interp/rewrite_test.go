@@ -58,3 +58,31 @@ func FuzzSplicesAddNoLineAndKeepTextValid(f *testing.F) {
 		}
 	})
 }
+
+func FuzzTextThatNamesNoRuleIsUnchanged(f *testing.F) {
+	for _, seed := range []string{"echo a | cat; ls &", "for i in 1 2; do : $((i)); done", "a <<E\n$(b)\nE", "f() { `g`; }"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		bare := strings.NewReplacer(`\`+"\n", "", `\`, "", `'`, "", `"`, "").Replace(text)
+		if containsAny(bare, append(rules.Signs(), ">", "eval", "trap", "source", ".", "sh", "SH", "PATH", "busybox", "duckdb", "click", "cockroach")...) {
+			return
+		}
+		if got, _ := testRewriter().rewrite(text); got != text {
+			t.Fatalf("%q became %q", text, got)
+		}
+	})
+}
+
+func FuzzArgvLeadsOnlyToAnArgument(f *testing.F) {
+	for _, seed := range []string{"-c x", "-lc x y", "-o", "--rcfile f -O extglob +x -- s", "-", "-s -c", "-ofoo -c"} {
+		f.Add(seed, uint8(bash))
+	}
+	f.Fuzz(func(t *testing.T, words string, d uint8) {
+		args := append([]string{"sh"}, strings.Split(words, " ")...)
+		l := newLaunch(shell{dialect: dialect(d % 6)}, args)
+		if l.command(); l.source != fromStdin && (l.at < 1 || l.at >= len(args)) {
+			t.Fatalf("%q: %+v", args, l.invocation)
+		}
+	})
+}

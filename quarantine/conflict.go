@@ -35,6 +35,7 @@ func (r *receipt) conflicts(curator Curator, ahead *forecast) map[subject]Confli
 			above.AddUpward(filepath.Dir(path))
 		}
 	}
+	aboveLater := fsx.PathSet{}
 	later := fsx.PathSet{} // the paths of the items that are undone before this one
 	found, seen := map[subject]Conflict{}, map[subject]bool{}
 	for _, i := range slices.Backward(r.pending()) {
@@ -51,7 +52,7 @@ func (r *receipt) conflicts(curator Curator, ahead *forecast) map[subject]Confli
 			conflict.Reason = errTruncated.Error()
 		case i.how == howAppend && asItIs && !writable(path):
 			conflict.Reason = "it cannot be written"
-		case i.how == howRename && asItIs && !fsx.Exists(path):
+		case i.how == howRename && asItIs && !fsx.Exists(path) && !aboveLater[path]:
 			conflict.Reason = "it has been moved or removed since"
 		case i.how == howFact && !seen[i.subject()]:
 			var foreseen bool
@@ -75,6 +76,7 @@ func (r *receipt) conflicts(curator Curator, ahead *forecast) map[subject]Confli
 		}
 		for _, path := range i.paths() {
 			later[path], seen[subject{path: path}] = true, true
+			aboveLater.AddUpward(path)
 		}
 	}
 	return found

@@ -95,5 +95,14 @@ func openAndUse(dir string, merge bool, use func(*badger.DB) error) (err error) 
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(db), db.Close())
+	err = use(db)
+	// If the disk has filled meanwhile, closing retries for ever.
+	closed := make(chan error, 1)
+	go func() { closed <- db.Close() }()
+	select {
+	case closing := <-closed:
+		return errors.Join(err, closing)
+	case <-time.After(3 * time.Second):
+		return errors.New("the database does not close")
+	}
 }

@@ -64,7 +64,7 @@ func sameInDeepMode(w *World, work deepWork) {
 	}
 }
 
-// The build of this project is compared by its benchmark, and by TestRealBuild.
+// The build of this project is compared by the benchmark, which needs a minute to fill a cache.
 func TestOrdinaryWorkIsTheSameInDeepMode(t *testing.T) {
 	for _, work := range deepWorks("1")[1:] {
 		t.Run(work.name, func(t *testing.T) {

@@ -117,8 +117,6 @@ func BenchmarkConfigureAndMake(b *testing.B) {
 	b.ReportMetric(float64(checks), "checks")
 }
 
-func BenchmarkHarmlessCommand(b *testing.B) { compareTimes(b, New(b), "", "true") }
-
 func BenchmarkGitClean(b *testing.B) {
 	w := New(b)
 	w.Sh("git init -q; echo node_modules >.git/info/exclude")

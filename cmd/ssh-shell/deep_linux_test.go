@@ -33,6 +33,12 @@ func TestDeepModeKeepsWhatProgramsDestroy(t *testing.T) {
 		{Name: "moved aside", Exact: true, Run: python(`os.rename("a.txt", "old"); open("a.txt", "x").write("new"); os.unlink("old")`)},
 		{Name: "moved over", Exact: true, Run: python(`os.rename("src", "gone"); os.replace("a.txt", "gone/main.c"); shutil.rmtree("gone")`)},
 		{Name: "there and back", Run: python(`open("a.txt", "w").write("1")`) + "; cp b.txt a.txt; " + python(`open("a.txt", "w").write("a.txt\n")`) + "; rm b.txt", Rewrites: true},
+		{Name: "beside a twin's move", Run: python(`os.unlink("b.txt")`) + "; mv a.txt new"},
+		{Name: "written when gone", Run: python(`f = open("a.txt", "r+"); os.unlink("a.txt"); f.write("X"); f.close()
+f = open("b.txt", "r+"); os.rename("b.txt", "n"); f.write("X"); f.close(); os.rename("n", "b.txt")`)},
+		{Name: "by way of a cache", Setup: "mkdir ~/.cache", Run: python(`os.rename("src", "../.cache/x"); shutil.rmtree("../.cache/x")`)},
+		{Name: "inside a young directory", Run: python(`os.mkdir("n"); os.rename("a.txt", "n/a"); os.rename("n", "m"); shutil.rmtree("m")`)},
+		{Name: "exchanged", Run: python(`import ctypes; open("n", "w").close(); ctypes.CDLL(None).renameat2(-100, b"n", -100, b"a.txt", 2); os.unlink("n")`)},
 		{Name: "other mounts", Run: `bwrap --ro-bind / / --dev /dev --tmpfs /mnt --bind src /mnt/far --chdir /mnt perl -e 'unlink "far/main.c", "/mnt/far/lib/util.c"'`},
 		{Name: "other root", Setup: "ln -s /a.txt absolute", Run: "unshare -r " + python(`os.chroot("."); open("/absolute", "w"); os.unlink("/../b.txt")`)},
 		{Name: "shim inside", Run: `"${SHIM}" -c ` + route.Quote(python(`os.unlink("a.txt")`)) + " 2>&1; rm b.txt"},

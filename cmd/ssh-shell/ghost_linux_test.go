@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,7 +93,7 @@ func TestTheKernelKeepsCommandsInTheView(t *testing.T) {
 	succeeds(w, "--ghost", "on")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
-	defer listener.Close()
+	defer func() { Must(t, listener.Close()) }()
 	connect := "(exec 3<>/dev/tcp/" + strings.Replace(listener.Addr().String(), ":", "/", 1) + ") 2>&- && echo online; "
 	const probe = `for f in ~/Documents/thesis "$OTHER/new" ~/.safe-swap/new "$TMPDIR/t" "$OTHER/data/sample" a.txt; do (echo x >"$f") 2>&- && echo "${f##*/}"; done; id -u; pwd`
 	want := "t\nsample\na.txt\n" + w.Sh("id -u; pwd")
@@ -112,6 +113,7 @@ func TestAViewThatCannotBeEnteredRefuses(t *testing.T) {
 	before := w.State(FileTimes)
 	Contains(t, w.Run("/bin/sh", "-c", `cd out; "$SHIM" -c 'rm app'`).Notes, "refused (ghost mode is on")
 	Contains(t, w.Shim("--wrap", "env", "rm", "a.txt").Notes, "outside its view")
+	Contains(t, w.Run("/bin/sh", "-c", `cd; "$SHIM" -c 'rm ~/project/b.txt'; "$SHIM" -c 'rm project/a.txt'`).Notes, "outside its view")
 	for _, action := range []string{"apply", "discard", "off"} {
 		Contains(t, w.Shim("-c", `env -i HOME="$HOME" "$SHIM" --ghost `+action).Notes, "ask the user")
 	}
@@ -237,4 +239,33 @@ func BenchmarkGhost(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(plain).Seconds()*1000, "baseline-ms")
 	b.ReportMetric(float64(median(ghostly))/float64(median(plain)), "times-as-long")
+}
+
+func TestWorkOnEitherSideIsNeverDroppedSilently(t *testing.T) {
+	for name, c := range map[string]struct{ inView, real, want string }{
+		"a new real file in a deleted directory": {"rm -r out", "echo mine >out/new", "out/new.*CONFLICT"},
+		"a real deletion":                        {"echo view >>b.txt", "rm b.txt", "b.txt.*CONFLICT"},
+		"a real commit":                          {"git commit -qm view", "git switch -qc other; git commit -qam real; git gc -q", ".git.*CONFLICT"},
+		"staged work":                            {"echo s >>b.txt; git add b.txt; git restore --source HEAD b.txt", "", "what is staged"},
+		"a directory of look-alikes":             {"rm -r v1; mv v2 v1", "", "changed +v1/f"},
+	} {
+		for _, way := range []string{"false", "true"} {
+			t.Run(name+"/"+way, func(t *testing.T) {
+				w := project(t)
+				w.Configure("[ghost]\ncopy = " + way)
+				w.Sh(Repository + `mkdir v1 v2; echo 1 >v1/f; echo 2 >v2/f; touch -r v1/f v2/f; sleep 0.02; "$SHIM" --ghost on; sleep 0.02`)
+				inView(w, c.inView)
+				w.Sh("sleep 0.02\n" + c.real)
+				// The same after a discard has been undone, even with ghost mode off in between.
+				for range 2 {
+					if status := succeeds(w, "--ghost", "status"); !regexp.MustCompile(c.want).MatchString(status) {
+						t.Fatal(status)
+					}
+					id := w.ID(w.Shim("--ghost", "discard"))
+					succeeds(w, "--ghost", "off")
+					w.Undo(id)
+				}
+			})
+		}
+	}
 }

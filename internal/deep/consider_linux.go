@@ -33,7 +33,7 @@ func (s *server) consider(call seccomp.Call) func() bool {
 	}
 	defer place.Close()
 	switch call.Kind {
-	case seccomp.Rename:
+	case seccomp.Rename, seccomp.Exchange:
 		return s.considerRename(call, place)
 	case seccomp.Remove, seccomp.RemoveDir:
 		if !place.Exists || place.IsDir() != (call.Kind == seccomp.RemoveDir) || !place.IsDir() && !place.IsRegular() && !place.IsLink() &&
@@ -59,6 +59,12 @@ func (s *server) considerRename(call seccomp.Call, from seccomp.Place) func() bo
 		return nil
 	}
 	defer to.Close()
+	if call.Kind == seccomp.Exchange && from.Exists && to.Exists { // each is replaced
+		works := []func() bool{s.decide(call, rules.Renames, from, nil), s.decide(call, rules.Renames, to, nil)}
+		return func() bool {
+			return !slices.ContainsFunc(works, func(work func() bool) bool { return work != nil && !work() })
+		}
+	}
 	if !from.Exists || to.Exists && (call.Keeps || to.Same(from.Info) || to.IsDir() != from.IsDir()) {
 		return nil
 	}
@@ -94,7 +100,8 @@ func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Pl
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Finding the path is a third of the cost, and a young file needs none unless it is in a store.
-	if (place.Exists || from != nil) && s.scratch(place, "", s.newest) && s.outsideStores(place) &&
+	movesTree := from != nil && from.IsDir() && s.movedOld
+	if !movesTree && (place.Exists || from != nil) && s.scratch(place, "", s.newest) && s.outsideStores(place) &&
 		(from == nil || s.scratch(*from, "", s.newest) && s.outsideStores(*from)) {
 		return nil
 	}
@@ -104,7 +111,7 @@ func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Pl
 		source, _ = from.Path()
 	}
 	passing := func(began time.Time) bool {
-		return !s.mayBeStore(path) && !s.mayBeStore(source) && (place.Exists || from != nil) &&
+		return !movesTree && !s.mayBeStore(path) && !s.mayBeStore(source) && (place.Exists || from != nil) &&
 			s.scratch(place, path, began) && (from == nil || s.scratch(*from, source, began))
 	}
 	if path == "" || passing(s.newest) || len(s.inner) == 0 && s.base.has(path, place.Inode, effect) {
@@ -119,12 +126,20 @@ func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Pl
 		began = o.watch.run.Began
 	}
 	exempt := func(path string) bool {
-		return !s.mayBeStore(path) && s.exempt.covers(path, effect == rules.Removes, by.git, o.watch == nil)
+		return !s.mayBeStore(path) && !s.arrivals.Covers(path) && s.exempt.covers(path, effect == rules.Removes, by.git, o.watch == nil)
 	}
-	if o.unwatched || passing(began) || slices.ContainsFunc(o.claims, func(c *claim) bool { return c.git && by.git || c.paths.Covers(path) }) {
+	// Old data stays worth keeping wherever it goes, also inside a young directory.
+	if from != nil && !s.scratch(*from, source, began) && !exempt(source) {
+		if s.movedOld = true; exempt(path) && !by.git {
+			s.arrivals[path] = true
+		}
+	}
+	if o.unwatched || passing(began) || slices.ContainsFunc(o.claims, func(c *claim) bool {
+		return c.git && by.git || c.paths.Covers(path) || source != "" && c.paths.Covers(source)
+	}) {
 		return nil
 	}
-	if from != nil && !s.mayBeStore(source) && (s.scratch(*from, source, began) || exempt(source)) {
+	if from != nil && !s.mayBeStore(source) && (!movesTree && s.scratch(*from, source, began) || exempt(source)) {
 		source = "" // only what it replaces matters
 	}
 	if source == "" && (exempt(path) || from != nil && !place.Exists) {
@@ -132,7 +147,7 @@ func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Pl
 	}
 	// The kernel is about to refuse these.
 	writes := effect == rules.Writes || effect == rules.Appends
-	if writes && place.Exists && !place.Writable() || !writes && (!place.Changeable() || place.IsDir() && len(fsx.SomeNames(path, 1)) > 0) {
+	if writes && place.Exists && !place.Writable() || !writes && (!place.Changeable() || place.IsDir() && call.Kind != seccomp.Exchange && len(fsx.SomeNames(path, 1)) > 0) {
 		return nil
 	}
 	deed := twin.Deed{Risk: rules.Risk{Effect: effect, Path: path, From: source}, Thread: call.Thread, Program: by.name, Vital: s.exempt.vital.Covers(path)}

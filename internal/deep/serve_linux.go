@@ -34,14 +34,16 @@ type server struct {
 	inner    map[process]*watch // by their shims; nil for a run that is not to be watched
 	claims   map[process]*claim
 	plainDir fsx.Info
-	newest   time.Time // when the latest of the runs began
+	movedOld bool        // something older than its run has been renamed
+	arrivals fsx.PathSet // where that has come to lie in a cache
+	newest   time.Time   // when the latest of the runs began
 }
 
 // Serve starts the child under the filter, or without it if that is refused,
 // and returns when the child and all its descendants have ended.
 func Serve(parent *proc.Parent) {
 	s := &server{
-		settings: run.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{},
+		settings: run.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{}, arrivals: fsx.PathSet{},
 		inner: map[process]*watch{}, claims: map[process]*claim{},
 	}
 	if r, err := run.Watch(os.Getenv(run.RefVariable), 0); err == nil {

@@ -18,6 +18,9 @@ func (r Review) Advice(advisor string) string {
 	}
 	var diff strings.Builder
 	for _, c := range r.Changes {
+		if c.Kind == Attempt { // whose command may hold anything
+			c.Path = "by a command"
+		}
 		fmt.Fprintf(&diff, "%s %s (%s: %s)\n", c.Kind, c.Path, c.Risk, c.Reason)
 		for _, line := range r.Diff(c) {
 			if !c.isSecret() && !secret.LooksLikeKey(line) {

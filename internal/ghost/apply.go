@@ -103,7 +103,8 @@ func (r Review) partsOf(chosen []Change, force bool) ([]difference, error) {
 		case !above[d.sub]:
 		case goes && staying[d.sub] && d.seen.Mode != 0:
 			return nil, fmt.Errorf("nothing was applied: %s is another type of file in the view, so choose it and all below it together", note.Word(d.sub))
-		case wanted[d.sub] && !(goes && staying[d.sub]) || d.real.Mode == 0 || goes && !staying[d.sub]:
+		case goes && staying[d.sub]: // a deleted directory, from which only some files are chosen
+		case wanted[d.sub] || d.real.Mode == 0 || goes:
 			parts = append(parts, d)
 		}
 	}
@@ -167,7 +168,7 @@ func (a *applier) apply(d difference) error {
 	// Its mode comes last, as it may be read-only.
 	a.finishing = append(a.finishing, func() error { return syscall.Chmod(path, d.seen.Perm()) })
 	if absent == nil {
-		return nil
+		return syscall.Chmod(path, now.Perm()|0o700)
 	}
 	a.made[d.sub] = true
 	return os.Mkdir(path, 0o700)
@@ -199,6 +200,9 @@ func (r Review) forget(parts []difference, idle bool) error {
 	}
 	if err := r.View.Agree(prints); err != nil || r.View.Copy || !idle {
 		return err
+	}
+	if rest, err := scan(r.View); err == nil && len(rest) == 0 {
+		return cmp.Or(fsx.Erase(r.View.Files()), r.View.Begin(nil))
 	}
 	for _, sub := range slices.Backward(slices.Sorted(maps.Keys(prints))) {
 		path := filepath.Join(r.View.Files(), sub)

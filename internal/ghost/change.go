@@ -144,7 +144,7 @@ func (r *Review) pairRenames() {
 				deleted[sum] = append(deleted[sum], i)
 			} else if len(deleted[sum]) > 0 {
 				old := &r.Changes[deleted[sum][0]]
-				r.Changes[i].Kind, r.Changes[i].From, r.Changes[i].parts = Renamed, old.Path, append(c.parts, old.parts...)
+				r.Changes[i].Kind, r.Changes[i].From, r.Changes[i].parts = Renamed, old.Path, slices.Concat(c.parts, old.parts)
 				old.Kind, deleted[sum] = "", deleted[sum][1:]
 			}
 		}

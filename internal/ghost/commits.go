@@ -45,9 +45,15 @@ func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, erro
 		})
 	}
 	before, after := inReal("show-ref", "--head"), inView("show-ref", "--head")
-	if parts[0].sub != dir && !touches("HEAD", "logs/refs/stash") && (slices.Equal(before, after) || !touches("refs", "packed-refs", "reftable")) {
+	bases := v.Bases()
+	// Real git has committed, switched or repacked, so what the view made of the old state may not fit.
+	moved := slices.ContainsFunc([]string{"HEAD", "logs/HEAD", "packed-refs"}, func(name string) bool { return changedMeanwhile(v, bases, dir+"/"+name) })
+	staged := func(ask func(...string) []string) []string { return ask("diff-index", "--cached", "HEAD") }
+	stages := touches("index") && len(staged(inView)) > 0 && !moved && !slices.Equal(staged(inView), staged(inReal))
+	if parts[0].sub != dir && !stages && !touches("HEAD", "logs/refs/stash") && (slices.Equal(before, after) || !touches("refs", "packed-refs", "reftable")) {
 		return c, false, nil
 	}
+	c.Conflict = moved && parts[0].sub != dir
 	made := inView(slices.Concat([]string{"log", "--no-show-signature", "--ignore-missing", "--format=+%h %s", "--all", "--not"}, tips(before))...)
 	dropped := inReal("log", "--no-show-signature", "--format=-%H %s", "--max-count=1000", "--all")
 	reached := inView("rev-list", "--all")
@@ -57,11 +63,11 @@ func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, erro
 		_, found := slices.BinarySearch(reached, id)
 		return found
 	})
-	c.log, c.Reason = append(made, dropped...), note.Count(int64(len(made)), "new commit")
+	c.log, c.Reason = slices.Concat(made, dropped), note.Count(int64(len(made)), "new commit")
 	if len(dropped) > 0 {
 		c.Risk, c.Reason = Medium, fmt.Sprintf("%s, and %d that no ref leads to any more", c.Reason, len(dropped))
 	} else if len(made) == 0 {
-		c.Reason = "branches or HEAD have moved"
+		c.Reason = "branches, HEAD or what is staged differ"
 	}
 	// "git status" rewrites the real index too. That is no work unless something is staged.
 	// And no object is ever taken away: a real commit may have come to need it.
@@ -69,7 +75,7 @@ func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, erro
 	for i, d := range c.parts {
 		switch name := strings.TrimPrefix(d.sub, dir+"/"); {
 		case name == "index":
-			c.parts[i].conflict = d.conflict && len(inReal("diff-index", "--cached", "--name-only", "HEAD")) > 0
+			c.parts[i].conflict = d.conflict && len(staged(inReal)) > 0
 		case name != "HEAD" && name != "packed-refs" && !strings.HasPrefix(name, "refs/") && !strings.HasPrefix(name, "reftable/"):
 			c.parts[i].conflict = false
 		}

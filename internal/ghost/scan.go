@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"safeswap/internal/fsx"
 	"safeswap/internal/view"
@@ -20,26 +21,24 @@ type difference struct {
 
 type scanner struct {
 	*view.View
-	bases map[string]view.Base
-	found []difference
-	err   error
+	bases                    map[string]view.Base
+	movedInView, movedInReal fsx.PathSet
+	found                    []difference
+	err                      error
 }
 
 // scan returns the differences, a directory before its content. In an overlay
 // it reads only what commands have written, and what that hides.
 func scan(v *view.View) ([]difference, error) {
-	s := &scanner{View: v, bases: v.Bases()}
+	s := &scanner{View: v, bases: v.Bases(), movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{}}
 	if fsx.Exists(v.Files()) {
 		s.directory(".", true, true, !v.Copy)
 	}
 	return s.found, s.err
 }
 
-func (s *scanner) names(dir string) (names []string) {
-	err := fsx.Unlocked(func() (err error) {
-		names, err = fsx.Names(dir)
-		return err
-	})
+func (s *scanner) names(dir string) []string {
+	names, err := fsx.Names(dir)
 	s.err = cmp.Or(s.err, err)
 	return names
 }
@@ -65,8 +64,15 @@ func (s *scanner) directory(sub string, inReal, inView, merged bool) {
 			}
 		}
 		_, copied := s.bases[d.sub]
-		if view.Passes(d.sub, d.real) || view.Passes(d.sub, d.seen) || s.Copy && !copied && d.seen.Mode == 0 {
-			continue // the last was ignored, or has come since
+		if view.Passes(d.sub, d.real) || view.Passes(d.sub, d.seen) || s.Copy && inView && !copied && d.seen.Mode == 0 {
+			continue // the last was ignored, or has come since, and its directory stays
+		}
+		// A rename shows only in the directory, and not in what it has brought along.
+		if d.seen.IsDir() && wasRenamed(d.seen, s.bases[d.sub].At) {
+			s.movedInView[d.sub] = true
+		}
+		if d.real.IsDir() && wasRenamed(d.real, cmp.Or(s.bases[d.sub].At, s.Began)) {
+			s.movedInReal[d.sub] = true
 		}
 		if s.differs(&d) {
 			s.found = append(s.found, d)
@@ -77,25 +83,41 @@ func (s *scanner) directory(sub string, inReal, inView, merged bool) {
 	}
 }
 
+// wasRenamed is also true after a chmod, which costs only a closer look or a needless conflict.
+func wasRenamed(dir fsx.Info, since time.Time) bool {
+	return dir.Changed.After(since) && !dir.Changed.Equal(dir.Modified)
+}
+
 func (s *scanner) differs(d *difference) bool {
 	base, known := s.bases[d.sub]
+	real, seen := filepath.Join(s.Project, d.sub), filepath.Join(s.Files(), d.sub)
 	switch {
-	case known && view.Print(d.seen) == base.Print && (d.seen.IsDir() || !d.seen.Changed.After(base.At)):
+	case known && view.Print(d.seen) == base.Print && (d.seen.IsDir() || !d.seen.Changed.After(base.At) && (!s.Copy || !s.movedInView.Covers(d.sub))):
 		return false // only the real one has changed, if any
-	case d.real.Mode == d.seen.Mode && (d.real.Mode == 0 || d.real.IsDir() || fsx.Equal(filepath.Join(s.Project, d.sub), filepath.Join(s.Files(), d.sub))):
+	case d.real.Mode == d.seen.Mode && (d.real.Mode == 0 || d.real.IsDir() || fsx.Equal(real, seen)):
 		return false
-	case known:
-		d.conflict = view.Print(d.real) != base.Print
+	case d.real.Mode == 0 && !known: // unless the view's file began as a real one, which has left its directory
+		dir, _ := fsx.Lstat(filepath.Dir(fsx.FirstAbsent(real)))
+		d.conflict = d.seen.IsRegular() && view.CopiedUp(seen) && dir.Modified.After(s.Began) && d.seen.Changed.Equal(d.seen.Modified) // else it is renamed
 	default:
-		d.conflict = !d.real.IsDir() && d.real.Changed.After(s.Began)
+		d.conflict = changedMeanwhile(s.View, s.bases, d.sub) || !known && !d.real.IsDir() && s.movedInReal.Covers(d.sub)
 	}
 	return true
+}
+
+// changedMeanwhile reports whether the real entry is not what it was when the view last agreed with it.
+func changedMeanwhile(v *view.View, bases map[string]view.Base, sub string) bool {
+	now, _ := fsx.Lstat(filepath.Join(v.Project, sub))
+	if base, known := bases[sub]; known {
+		return view.Print(now) != base.Print
+	}
+	return !now.IsDir() && now.Changed.After(v.Began)
 }
 
 // gitDirOf returns the git directory whose bookkeeping sub is, or "". Hooks and the config are files like any other.
 func gitDirOf(sub string, isDir bool) string {
 	before, inside, found := strings.Cut("/"+sub+"/", "/.git/")
-	if !found || inside == "" && !isDir || inside == "config/" || strings.HasPrefix(inside, "hooks/") && !strings.HasSuffix(inside, ".sample/") && !isDir {
+	if !found || inside == "" && !isDir || inside == "config/" || inside == "info/exclude/" || strings.HasPrefix(inside, "hooks/") && !strings.HasSuffix(inside, ".sample/") && !isDir {
 		return ""
 	}
 	return filepath.Join(".", before, ".git")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 
@@ -24,8 +25,10 @@ func On(settings run.Settings, project string) (v *view.View, noOverlay, err err
 	} else if why := guard.Refuses(project); why != "" || fsx.Within(project, fsx.Real(settings.Store)) {
 		return nil, nil, fmt.Errorf("refused (%s): ghost mode is for a project", cmp.Or(why, "this is inside the quarantine"))
 	}
-	if inner := view.Inside(settings.Store, project); inner != "" {
-		return nil, nil, fmt.Errorf("ghost mode is on in %s already, which lies in here", inner)
+	for _, other := range view.All(settings.Store) {
+		if fsx.Below(other.Project, project) {
+			return nil, nil, fmt.Errorf("ghost mode is on in %s already, which lies in here", other.Project)
+		}
 	}
 	v = view.At(settings.Store, project)
 	v.Writable = []string{fsx.Real(os.TempDir())}
@@ -69,15 +72,23 @@ func whileIdle(v *view.View, do func() error) error {
 // Discard makes the view the same as the project again. What was pending goes into a receipt, whose id it returns.
 func (r Review) Discard(settings run.Settings) (id string, err error) {
 	err = whileIdle(r.View, func() error {
-		if fsx.Exists(r.View.Files()) {
-			job := run.New(settings, "--ghost discard")
-			journal := job.Journal()
-			_, err := journal.Put(r.View.Files())
-			journal.Close()
-			if job.End(); err != nil {
+		job := run.New(settings, "--ghost discard")
+		job.MaxCopy = math.MaxInt64
+		journal := job.Journal()
+		defer job.End()
+		defer journal.Close()
+		// With its state, so that the work comes back with its conflicts, and also after ghost mode is off.
+		work, state := r.View.Contents()
+		step, err := journal.KeepContent(state)
+		if err != nil {
+			return err
+		}
+		defer step.Settle() //nolint:errcheck // the next reader settles it again
+		id = job.ID
+		for _, path := range work {
+			if _, err := journal.Put(path); err != nil && !fsx.Absent(err) {
 				return err
 			}
-			id = job.ID
 		}
 		return r.View.Begin(settings.GhostIgnore)
 	})

@@ -99,7 +99,12 @@ func Start(spec Spec) (*Child, error) {
 		attr.Files, attr.Sys.Setsid, attr.Sys.Setctty = []uintptr{fd, fd, fd}, true, true
 	}
 	attr.Sys.Foreground = spec.Foreground
-	signal.Notify(c.signals, forwarded()...)
+	// Catching signals takes a round trip between threads for each. Unless the child may need
+	// them at once, that happens while it starts up; one that comes before ends us both.
+	catch := sync.OnceFunc(func() { signal.Notify(c.signals, forwarded()...) })
+	if spec.Signalling || spec.Through != nil || os.Getpid() == 1 {
+		catch()
+	}
 	if spec.Signalling {
 		c.witness = startWitness()
 	}
@@ -119,6 +124,7 @@ func Start(spec Spec) (*Child, error) {
 		c.witness.stop()
 		return nil, err
 	}
+	catch()
 	go c.watch()
 	return c, nil
 }

@@ -21,6 +21,7 @@ const (
 	Remove        // anything but a directory
 	RemoveDir
 	Rename
+	Exchange
 	Open // for writing anywhere in the file
 	Append
 	Truncate
@@ -140,7 +141,7 @@ func (l *Listener) decode(n notification) Call {
 	case t.kind == Remove && flags&unix.AT_REMOVEDIR != 0:
 		c.Kind = RemoveDir
 	case t.kind == Rename && flags&unix.RENAME_EXCHANGE != 0:
-		c.Kind = Harmless
+		c.Kind, c.To = Exchange, name(t.toDir, t.toPath)
 	case t.kind == Rename:
 		c.To, c.Keeps = name(t.toDir, t.toPath), flags&unix.RENAME_NOREPLACE != 0
 	case t.kind != Open:

@@ -39,6 +39,14 @@ func Redirect(word, spelled string, appends, late, refusable bool) int {
 		t.journal.Close()
 		note.Print(os.Stderr, t.run.End()...)
 	}()
+	if entered, outside := t.haunted(plan); entered {
+		return 0
+	} else if outside && refusable {
+		t.refuseOutsideView()
+		return 3
+	} else if outside {
+		t.run.Report(note.Say("ghost mode is on there, but this command is outside its view and changes the real " + note.Word(word)))
+	}
 	w := overwriter{keeper: t.newKeeper()}
 	w.keep(plan.Overwrite.Risks[0])
 	t.journal.Pause()

@@ -18,7 +18,6 @@ import (
 	"safeswap/internal/route"
 	"safeswap/internal/run"
 	"safeswap/internal/seccomp"
-	"safeswap/internal/view"
 	"safeswap/rules"
 )
 
@@ -109,11 +108,10 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 		return ending, false
 	}
 
-	// In an overlay the real files are safe already. A command that has got past the shell must not reach them.
-	if v, _ := view.Find(t.run.Store, t.dir, ""); v != nil && v.Entered() {
+	if entered, outside := t.haunted(plan); entered {
 		return ending, false
-	} else if v != nil && !v.Holds(t.dir) && !run.Off() {
-		return t.refuse("ghost mode is on here, and this command is outside its view", "start the command in the project, or the agent with "+run.Program()+" --ghost run"), true
+	} else if outside {
+		return t.refuseOutsideView(), true
 	}
 	if run.Off() {
 		if t.own {

@@ -30,13 +30,14 @@ type Watcher struct {
 	overwriter
 	guard *rules.Guard
 
-	open     map[string]*watched // by path
-	inFlight []*watched          // removals and renames that may not have happened yet
-	lossless []*quarantine.Step  // settled, and dropped again if the run loses nothing
-	files    map[string]fileState
-	removals map[string]*note.Event // by program
-	changed  []string
-	kept     note.Event
+	open      map[string]*watched // by path
+	inFlight  []*watched          // removals and renames that may not have happened yet
+	lossless  []*quarantine.Step  // settled, and dropped again if the run loses nothing
+	files     map[string]fileState
+	removals  map[string]*note.Event // by program
+	changed   []string
+	kept      note.Event
+	entrusted bool // the seal will tell of something
 }
 
 type watched struct {
@@ -44,6 +45,10 @@ type watched struct {
 	Deed
 	was fsx.Info
 	at  time.Time
+}
+
+func (s *watched) writes() bool {
+	return !s.incidental && (s.Effect == rules.Writes || s.Effect == rules.Appends)
 }
 
 // fileState says how much of a file the run has kept.
@@ -63,6 +68,7 @@ func Watch(r *run.Run) *Watcher {
 func (w *Watcher) reset() {
 	w.open, w.files, w.removals = map[string]*watched{}, map[string]fileState{}, map[string]*note.Event{}
 	w.inFlight, w.lossless, w.changed, w.kept = nil, nil, nil, note.Event{Kind: note.Kept}
+	w.entrusted = false
 	clear(w.missed)
 }
 
@@ -137,7 +143,7 @@ func (w *Watcher) Keep(d Deed) bool {
 		if _, beside := w.files[strings.TrimSuffix(d.Path, "-wal")]; beside {
 			w.begin(d, info, true, w.journal.KeepAbsence) // left behind, it would spoil the database that comes back
 		}
-	case !d.Vital && w.passing(d.Path):
+	case !d.Vital && info.Links == 1 && w.passing(d.Path): // another name may be the project's
 		w.files[d.Path] = fileState{info.Inode, true}
 	case d.Effect == rules.Appends:
 		w.begin(d, info, false, w.journal.KeepLength)
@@ -168,7 +174,7 @@ func (w *Watcher) displace(d Deed, info fsx.Info) {
 	w.forgetSightings(d.Path)
 	delete(w.files, d.Path)
 	if s := w.begin(d, info, false, func(path string) (*quarantine.Step, error) {
-		return w.journal.KeepRemoval(quarantine.Removal{Path: path, Shallow: true, Replaced: d.From != ""})
+		return w.journal.KeepRemoval(quarantine.Removal{Path: path, Shallow: d.Effect == rules.Removes, Replaced: d.From != ""})
 	}); s != nil {
 		w.inFlight = append(w.inFlight, s)
 	}
@@ -249,6 +255,14 @@ func (w *Watcher) close(s *watched) {
 	if w.open[s.Path] == s {
 		delete(w.open, s.Path)
 	}
+	// Whoever has the file open can still write to it, under any name or none.
+	if s.writes() {
+		if open, known := fsx.OpenForWriting(s.Path); open || !known && fsx.Exists(threadDir(s.Thread)) {
+			_ = s.Entrust(true) // left open, the next reader settles it
+			s.Step, w.entrusted = nil, true
+			return
+		}
+	}
 	outcome, _ := s.Settle() // the outcome stands, and the next reader settles it again
 	switch {
 	case !outcome.Held && s.path != "":
@@ -271,18 +285,11 @@ func (w *Watcher) close(s *watched) {
 func (w *Watcher) Flush() {
 	const moment = 200 * time.Millisecond // in which a call that was let go has surely been made
 	w.land(0)
-	entrusted := false
 	for _, s := range slices.Concat(w.inFlight, slices.Collect(maps.Values(w.open))) {
-		writes := s.Effect == rules.Writes || s.Effect == rules.Appends
-		alive := s.Step != nil && (writes || slices.Contains(w.inFlight, s)) && fsx.Exists(threadDir(s.Thread))
-		if now, _ := fsx.Lstat(s.Path); alive && now.Changed.Equal(s.was.Changed) || alive && !writes {
+		now, _ := fsx.Lstat(s.Path)
+		undecided := s.writes() && now.Changed.Equal(s.was.Changed) || slices.Contains(w.inFlight, s)
+		if s.Step != nil && undecided && fsx.Exists(threadDir(s.Thread)) {
 			time.Sleep(moment - time.Since(s.at))
-		}
-		if s.Step != nil && writes && !s.incidental {
-			if open, known := fsx.OpenForWriting(s.Path); open || !known && alive {
-				entrusted, _ = true, s.Entrust(true) // left open, the next reader settles it
-				continue
-			}
 		}
 		w.close(s)
 	}
@@ -291,7 +298,7 @@ func (w *Watcher) Flush() {
 	}
 	slices.Sort(w.changed)
 	w.reportNames(w.kept, slices.Compact(w.changed))
-	if len(w.removals)+len(w.changed) == 0 && !entrusted {
+	if len(w.removals)+len(w.changed) == 0 && !w.entrusted {
 		for _, step := range w.lossless {
 			_ = step.Drop() // it only moves a file back
 		}

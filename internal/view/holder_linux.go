@@ -42,6 +42,12 @@ func Opaque(dir string) bool {
 	return n == 1 && value[0] == 'y'
 }
 
+// CopiedUp reports whether a file of the upper layer began as a real one.
+func CopiedUp(path string) bool {
+	_, err := unix.Lgetxattr(path, "user.overlay.origin", nil)
+	return err == nil
+}
+
 // join opens the holder's namespaces, and starts it if there is none. The caller has the gate.
 func (visit *Visit) join() error {
 	if !visit.locked(holderName) {

@@ -13,6 +13,9 @@ func (v *View) Entered() bool { return false }
 // HoldUp is the holder of an overlay, which is never started here.
 func HoldUp(string) {}
 
+// CopiedUp reports false.
+func CopiedUp(string) bool { return false }
+
 // Opaque reports false.
 func Opaque(string) bool { return false }
 

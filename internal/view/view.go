@@ -53,6 +53,11 @@ func At(store, project string) *View {
 // Files returns the directory that holds what commands have written.
 func (v *View) Files() string { return v.file(filesName) }
 
+// Contents returns the paths that hold the work in the view, and the one with its state.
+func (v *View) Contents() (work []string, state string) {
+	return []string{v.Files(), v.file(basesName), v.file(attemptsName)}, v.file(stateName)
+}
+
 func (v *View) file(name string) string { return filepath.Join(v.Dir, name) }
 
 // Save records the view, and so switches it on.
@@ -106,18 +111,21 @@ func Find(store, dir, text string) (*View, error) {
 	return named, nil
 }
 
-// Inside returns a project below dir that has a view, or "".
-func Inside(store, dir string) string {
+// All returns the views that are on.
+func All(store string) (views []*View) {
 	names, _ := fsx.Names(filepath.Join(store, viewsName))
 	for _, name := range names {
-		if v, err := load(filepath.Join(store, viewsName, name)); err == nil && fsx.Below(v.Project, dir) {
-			return v.Project
+		if v, err := load(filepath.Join(store, viewsName, name)); err == nil && store != "" {
+			views = append(views, v)
 		}
 	}
-	return ""
+	return views
 }
 
 func (v *View) namedIn(text string) bool {
+	if home := os.Getenv("HOME"); home != "" {
+		text = strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/", `"$HOME"/`, home+"/").Replace(text)
+	}
 	for _, after := range strings.Split(text, v.Project)[1:] {
 		if after == "" || strings.ContainsAny(after[:1], "/ \t\n'\";&|)") {
 			return !v.Copy // there the path would lead to the real files anyway
