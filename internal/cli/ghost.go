@@ -1,25 +1,15 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
-	"safeswap/internal/caller"
 	"safeswap/internal/fsx"
 	"safeswap/internal/ghost"
 	"safeswap/internal/note"
-	"safeswap/internal/page"
-	"safeswap/internal/proc"
-	"safeswap/internal/route"
 	"safeswap/internal/view"
 )
 
@@ -142,106 +132,4 @@ func (h *haunting) off() error {
 		h.say("Ghost mode is off.")
 	}
 	return err
-}
-
-func (h *haunting) run(args []string) error {
-	if len(args) == 0 {
-		return h.usage("--ghost run takes the program to start")
-	}
-	if h.view == nil {
-		stdout := h.out
-		h.out = bufio.NewWriter(os.Stderr) // the program's output stays its own
-		err := h.on()
-		if _, h.out = h.out.Flush(), stdout; err != nil {
-			return err
-		}
-	}
-	visit, err := h.view.Enter(h.dir)
-	if err != nil {
-		return &failure{status: 126, message: "nothing ran: the view cannot be entered: " + note.Cause(err)}
-	}
-	defer visit.Close()
-	// An agent cannot work without writing its sessions and logs.
-	if agent := (caller.Wrapped{Name: filepath.Base(args[0])}); slices.Contains(caller.ConfigDirs(h.Home), caller.ConfigDir(h.Home, agent.Name)) {
-		for _, dir := range agent.Dirs(h.Home) {
-			_ = os.MkdirAll(dir, 0o700)
-		}
-		visit.Extra = slices.DeleteFunc(append(agent.Dirs(h.Home), filepath.Join(h.Home, "."+agent.Name+".json")), func(path string) bool { return !fsx.Exists(path) })
-	}
-	visit.Network = h.connected
-	mark := view.RunVariable + "=" + h.view.Project + map[bool]string{true: " online", false: " offline"}[h.connected]
-	child, err := proc.Start(proc.Spec{
-		Path: route.Self(), Args: append([]string{os.Args[0], "--wrap", "--"}, args...), Env: append(os.Environ(), mark),
-		Signalling: true, LetGo: true, Spawn: visit.Spawn,
-	})
-	if err != nil {
-		return &failure{status: 126, message: "nothing ran: this directory cannot be entered in the view: " + note.Cause(err)}
-	}
-	child.Wait().Reproduce()
-	return nil
-}
-
-func (h *haunting) verify(args []string) error {
-	given := strings.Join(args, " ")
-	if len(args) > 1 {
-		given = strings.Join(route.QuoteAll(args), " ")
-	}
-	test, err := ghost.FindTest(h.Settings, h.view, given)
-	if err != nil {
-		return err
-	}
-	if !test.Approved() {
-		lines := strings.Split(test.Text, "\n")
-		if !h.approve && !term.IsTerminal(0) {
-			return fail("the project's "+test.Source+" suggests this command, which needs your approval once; add --approve to give it", lines...)
-		}
-		if !h.approve {
-			h.say("The project's " + test.Source + " suggests:")
-			h.sayHunks(lines)
-			if answer := h.ask("Run it, now and whenever it is exactly this? [y/N]"); answer != "y" && answer != "yes" {
-				return fail("nothing ran")
-			}
-		}
-		if err := test.Approve(); err != nil {
-			return err
-		}
-	}
-	h.progress.set("testing")
-	result, err := test.Run(h.Settings, h.view)
-	switch {
-	case err != nil:
-		return err
-	case h.inJSON:
-		sayJSON(h.call, result)
-	default:
-		for line := range strings.Lines(result.Log) {
-			h.say(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
-		}
-		h.sayPainted(paint(map[bool]colour{true: green, false: red}[result.Passed], "The test "+result.Summary+"."))
-	}
-	if !result.Passed {
-		return fail("a failed test does not block " + h.program + " --ghost apply")
-	}
-	return nil
-}
-
-func (h *haunting) serve() error {
-	server, err := page.Listen(h.Settings, h.view.Project, h.wholePath(h.view.Project))
-	if err != nil {
-		return err
-	}
-	h.say(server.URL())
-	note.Print(os.Stderr, "the review is at that address until you press Ctrl-C")
-	if err := h.out.Flush(); err != nil {
-		return err
-	}
-	if h.open {
-		opener := exec.Command(map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"], server.URL())
-		go func() {
-			if err := opener.Run(); err != nil {
-				note.Print(os.Stderr, "cannot open a browser: "+err.Error())
-			}
-		}()
-	}
-	return server.Serve()
 }

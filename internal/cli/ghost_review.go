@@ -3,7 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"safeswap/internal/fsx"
@@ -139,4 +142,24 @@ func (h *haunting) discard(review ghost.Review, _ []string) error {
 		h.sayDone("Discarded "+note.Count(int64(review.Pending()), "change")+". Ghost mode stays on.", id)
 	}
 	return err
+}
+func (h *haunting) serve() error {
+	server, err := page.Listen(h.Settings, h.view.Project, h.wholePath(h.view.Project))
+	if err != nil {
+		return err
+	}
+	h.say(server.URL())
+	note.Print(os.Stderr, "the review is at that address until you press Ctrl-C")
+	if err := h.out.Flush(); err != nil {
+		return err
+	}
+	if h.open {
+		opener := exec.Command(map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"], server.URL())
+		go func() {
+			if err := opener.Run(); err != nil {
+				note.Print(os.Stderr, "cannot open a browser: "+err.Error())
+			}
+		}()
+	}
+	return server.Serve()
 }

@@ -108,13 +108,13 @@ func (p *Parent) Serve(ended func()) {
 	signal.Ignore(syscall.SIGTTOU, syscall.SIGTTIN, syscall.SIGTSTP)
 	_ = os.Chdir("/")
 	letGo(true)
-	over := make(chan struct{})
+	over, child := make(chan struct{}), p.pid
 	go func() {
 		p.line.receive()
 		select {
 		case <-over:
 		default:
-			_ = syscall.Kill(p.pid, syscall.SIGKILL)
+			_ = syscall.Kill(child, syscall.SIGKILL)
 		}
 	}()
 	for {

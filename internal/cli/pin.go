@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+)
+
+func pin(c *call, flags *pflag.FlagSet) func([]string) error {
+	return func(args []string) error {
+		pinned := flags.Name() == "--pin"
+		if len(args) == 0 {
+			return c.usage(flags.Name() + " takes ids")
+		}
+		if !pinned && underAgent() {
+			return fail("--unpin lets a receipt be deleted, so it does not run inside a shimmed command: ask the user to run it")
+		}
+		receipts, err := c.findAll(args)
+		for _, r := range receipts {
+			if failed := c.history().Pin(r.ID, pinned); failed != nil {
+				err = errors.Join(err, fmt.Errorf("receipt %s: %w", r.ID, failed))
+			} else {
+				c.say("Receipt " + r.ID + map[bool]string{true: " is pinned: nothing deletes it.", false: " is not pinned."}[pinned])
+			}
+		}
+		return err
+	}
+}
