@@ -12,7 +12,11 @@ import (
 // is w or a, and then the helper's flags.
 // With the flag r, a refusal leaves a name in $__ss that cannot be opened.
 func guardFile(helper string) string {
-	return `{
+	// A shell parses a file as it goes, so a loop's later turns pay only for the first line.
+	return `{ __ss=${__ss-}; __ss_mark=${` + run.SeenVariable + `:-/dev/null}/m${__ss##*/}; ` +
+		`[ -f "$__ss_mark" ] && IFS= read -r __ss_seen <"$__ss_mark" && case $__ss_how:$__ss_seen in ` +
+		`([wa]:[nw]"${PWD-}/$__ss" | a:a"${PWD-}/$__ss") unset __ss __ss_how __ss_mark __ss_seen; return 0;; esac || :; } 2>&-
+{
 __ss_file=${__ss-} __ss_seen=
 __ss_key=$__ss_file __ss_mark=${` + run.SeenVariable + `:-/dev/null}/m${__ss_file##*/}
 case $__ss_file in (/*) ;; (*) __ss_key=${PWD-}/$__ss_file;; esac
