@@ -89,7 +89,7 @@ func (t *relay) copyOutput() error {
 	t.output.Lock()
 	defer t.output.Unlock()
 	for copied := 0; copied < 1<<20 && t.buffer != nil; {
-		n, err := unix.Read(t.fd, t.buffer)
+		n, err := readReady(t.fd, t.buffer)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}

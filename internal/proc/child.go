@@ -124,8 +124,10 @@ func Start(spec Spec) (*Child, error) {
 		c.witness.stop()
 		return nil, err
 	}
-	catch()
-	go c.watch()
+	go func() {
+		catch()
+		c.watch()
+	}()
 	return c, nil
 }
 

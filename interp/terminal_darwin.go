@@ -6,3 +6,5 @@ const (
 	getTermios = unix.TIOCGETA
 	setTermios = unix.TIOCSETA
 )
+
+func readReady(fd int, into []byte) (int, error) { return unix.Read(fd, into) }
