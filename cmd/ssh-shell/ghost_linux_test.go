@@ -113,7 +113,9 @@ func TestAViewThatCannotBeEnteredRefuses(t *testing.T) {
 	before := w.State(FileTimes)
 	Contains(t, w.Run("/bin/sh", "-c", `cd out; "$SHIM" -c 'rm app'`).Notes, "refused (ghost mode is on")
 	Contains(t, w.Shim("--wrap", "env", "rm", "a.txt").Notes, "outside its view")
-	Contains(t, w.Run("/bin/sh", "-c", `cd; "$SHIM" -c 'rm ~/project/b.txt'; "$SHIM" -c 'rm project/a.txt'`).Notes, "outside its view")
+	Contains(t, w.Run("/bin/sh", "-c", `cd; "$SHIM" -c 'rm ~/project/b.txt'; "$SHIM" -c 'rm p*t/a.txt'`).Notes, "outside its view")
+	w.Sh(`cd; "$SHIM" -c 'cd project && gzip a.txt'; "$SHIM" -c 'gzip ./project/.env'; "$SHIM" -c 'echo project >outside'
+		cd Documents; "$SHIM" -c 'find ../project -name "*.c" -exec gzip {} +'; rm ../outside`)
 	for _, action := range []string{"apply", "discard", "off"} {
 		Contains(t, w.Shim("-c", `env -i HOME="$HOME" "$SHIM" --ghost `+action).Notes, "ask the user")
 	}

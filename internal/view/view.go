@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -104,7 +105,7 @@ func Find(store, dir, text string) (*View, error) {
 			}
 		case fsx.Within(dir, v.Project) || fsx.Within(dir, v.Files()):
 			return v, nil
-		case v.Entered() || v.namedIn(text):
+		case v.Entered() || v.namedIn(text, dir):
 			named = v
 		}
 	}
@@ -122,16 +123,26 @@ func All(store string) (views []*View) {
 	return views
 }
 
-func (v *View) namedIn(text string) bool {
+// namedIn reports whether a command that starts in dir has a path into the project in its text.
+func (v *View) namedIn(text, dir string) bool {
 	if home := os.Getenv("HOME"); home != "" {
 		text = strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/", `"$HOME"/`, home+"/").Replace(text)
 	}
-	for _, after := range strings.Split(text, v.Project)[1:] {
-		if after == "" || strings.ContainsAny(after[:1], "/ \t\n'\";&|)") {
-			return !v.Copy // there the path would lead to the real files anyway
+	if v.Copy || !strings.Contains(text, filepath.Base(v.Project)) { // with a copy, the path leads to the real files anyway
+		return false
+	}
+	const start, end = `(?:^|[\s'"=<>])`, `(?:$|[/\s'";&|)])`
+	pattern := regexp.QuoteMeta(v.Project) + end
+	// A bare name may be any word, so it counts only where a directory is due.
+	if relative, err := filepath.Rel(dir, v.Project); err == nil {
+		spelled := `(?:\./)?` + regexp.QuoteMeta(relative)
+		pattern += `|` + start + spelled + `['"]?/|(?:\bcd|\bpushd|\s-C|--prefix|--cwd)[ =]+['"]?` + spelled + end
+		if strings.Contains(relative, "/") {
+			pattern += `|` + start + spelled + end
 		}
 	}
-	return false
+	matcher, err := regexp.Compile(strings.ToValidUTF8(pattern, "."))
+	return err == nil && matcher.MatchString(text)
 }
 
 // Holds reports whether a process in dir is in the view. No variable can say that.
