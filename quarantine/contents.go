@@ -88,7 +88,7 @@ func missing(id string, err error) error {
 // touches reports whether the receipt has a step at or below path, or a kept tree with path in it.
 func (r *receipt) touches(path string) bool {
 	return slices.ContainsFunc(r.items(), func(i *item) bool {
-		return i.holds(path) || i.how != howFact && fsx.Within(i.target(), path) || i.from != "" && fsx.Within(i.from, path) ||
+		return i.holds(path) || i.how != howFact && fsx.Within(i.target(), path) || i.from != "" && (fsx.Within(i.from, path) || fsx.Below(path, i.from)) ||
 			i.how == howFact && fsx.Within(i.path, path)
 	})
 }

@@ -27,7 +27,7 @@ func (h *History) ExtractSome(id string, selection Selection, dir string, dryRun
 	sum := r.summary()
 	r.narrow(selection, true)
 	items := slices.DeleteFunc(r.pending(), func(i *item) bool { return !i.kind().needsEntry })
-	if len(items) == 0 && len(selection.Paths) > 0 {
+	if len(items) == 0 && (len(selection.Paths) > 0 || selection.Step != 0) {
 		return nil, ErrNothingSelected
 	} else if len(items) == 0 {
 		return nil, fmt.Errorf("receipt %s holds no files: it is %s", id, sum.State)

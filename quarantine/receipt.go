@@ -156,7 +156,7 @@ func (r *receipt) summary() Receipt {
 	if sum.Dir != "" && !filepath.IsAbs(sum.Dir) {
 		sum.Dir = filepath.Join(first.base, sum.Dir)
 	}
-	var held, skipped, interrupted, purged bool
+	var held, skipped, interrupted, purged, restored bool
 	for _, m := range r.parts {
 		skipped, purged = skipped || len(m.skipped) > 0, purged || m.purged
 		sum.Pinned = sum.Pinned || m.pinned
@@ -170,6 +170,7 @@ func (r *receipt) summary() Receipt {
 					sum.Files, sum.Bytes = max(sum.Files-s.gone.Files, 0), max(sum.Bytes-s.gone.Bytes, 0)
 				}
 				purged = purged || slices.ContainsFunc(s.items, func(i *item) bool { return i.purged })
+				restored = restored || !m.purged && slices.ContainsFunc(s.items, func(i *item) bool { return i.back && !i.purged })
 				held, interrupted = true, interrupted || s.done.Bool("interrupted")
 			}
 		}
@@ -181,7 +182,7 @@ func (r *receipt) summary() Receipt {
 		sum.State = Interrupted
 	case pending:
 		sum.State = Applied
-	case purged:
+	case purged && !restored:
 		sum.State = Purged
 	case held:
 		sum.State = Undone

@@ -20,6 +20,8 @@ func (r *receipt) narrow(selection Selection, follow bool) []string {
 	for _, whole := range r.pending() {
 		for _, i := range whole.splitFor(wanted) {
 			switch {
+			case selection.Step != 0 && i.n != selection.Step:
+				i.aside = true
 			case i.how == howFact && i.fact().Distant:
 				i.aside = selection.Local || len(selection.Paths) > 0
 			case len(selection.Paths) == 0:
@@ -28,11 +30,23 @@ func (r *receipt) narrow(selection Selection, follow bool) []string {
 					wanted = append(wanted, i.paths()...)
 				}
 			default:
-				i.aside = !within(i.target())
+				if i.aside = !within(i.target()); follow && i.how == howRename {
+					wanted = append(wanted, i.carried(wanted)...)
+				}
 			}
 		}
 	}
 	return wanted
+}
+
+// carried returns where a rename has taken those of paths that lay inside what it moved.
+func (i *item) carried(paths []string) (moved []string) {
+	for _, path := range paths {
+		if fsx.Below(path, i.from) {
+			moved = append(moved, i.path+strings.TrimPrefix(path, i.from))
+		}
+	}
+	return moved
 }
 
 // holds reports whether path lies inside the item's kept tree, by way of directories only.

@@ -42,6 +42,8 @@ type UndoResult struct {
 type Selection struct {
 	// Paths, if any, are all that is brought back. One may lie inside a kept tree.
 	Paths []string
+	// Step, if not 0, is the number of the only step that is taken.
+	Step int64
 	// Local leaves distant facts in their receipts.
 	Local bool
 }
@@ -181,7 +183,8 @@ func (u *undoer) run(items []*item) error {
 		// On a full disk the renames still work, and matter more than the lines.
 		_ = m.part.append(record.New("undo").With("by", u.result.Receipt).WithTime("time", time.Now()))
 	}
-	u.coming = fsx.PathSet{}
+	// What a newer receipt has just brought back may be work that was done between the two.
+	u.coming, u.restored = fsx.PathSet{}, fsx.PathSet{}
 	for _, i := range items {
 		for _, path := range i.paths() {
 			u.coming[path] = true
@@ -250,6 +253,7 @@ func (u *undoer) finished() UndoResult {
 	slices.Sort(u.result.Restored)
 	u.result.Restored = slices.Compact(u.result.Restored)
 	slices.Sort(u.result.Displaced)
+	u.result.Displaced = slices.Compact(u.result.Displaced)
 	slices.Sort(u.result.Facts)
 	u.result.Facts = slices.Compact(u.result.Facts)
 	return u.result

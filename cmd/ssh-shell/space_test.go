@@ -39,6 +39,12 @@ func TestOnANearlyFullDiskOnlyRegenerableDirectoriesAreReallyRemoved(t *testing.
 	}
 }
 
+func TestOnANearlyFullDiskWorkInARegenerableDirectoryIsKept(t *testing.T) {
+	r := onSmallDisk(t, `git init -q; mkdir -p node_modules .tox/src/.git; echo patched >node_modules/f; git add node_modules; fill ballast; truncate -s -150000 ballast
+		"$SHIM" -c 'rm -r node_modules .tox'; "$SHIM" --undo last; cat node_modules/f; ls -A .tox/src`)
+	Contains(t, r.Stdout, "patched\n.git\n")
+}
+
 func TestGcKeepsWhatItCannotSeeInto(t *testing.T) {
 	w := project(t)
 	w.Sh(`cd "$OTHER"; mkdir -p closed/dir mounted/dir; touch closed/dir/f; chmod 0 closed/dir`)

@@ -77,7 +77,7 @@ func (c *call) usage(message string) error {
 
 // Main runs the verb in args[0] and returns the exit status.
 func Main(args []string) int {
-	c := &call{Settings: run.Load(), out: bufio.NewWriter(os.Stdout), dir: fsx.WorkingDir(), program: run.Program()}
+	c := &call{Settings: run.Load(), out: bufio.NewWriter(os.Stdout), dir: standing(), program: run.Program()}
 	name, attached, given := strings.Cut(args[0], "=")
 	if name != "--hook" && name != "--doctor" { // one is silent, and the other has a place for them
 		note.Print(os.Stderr, c.Problems...)
@@ -105,6 +105,15 @@ func Main(args []string) int {
 		err = flushing
 	}
 	return c.conclude(err)
+}
+
+// standing returns where the user believes to be. If that has been removed, only their shell remembers it.
+func standing() string {
+	dir, believed := fsx.WorkingDir(), os.Getenv("PWD")
+	if quarantined := strings.Contains(dir, "safe-swap") && strings.Contains(dir, "/trash/"); filepath.IsAbs(believed) && (dir == "" || quarantined) {
+		return fsx.Real(believed)
+	}
+	return dir
 }
 
 func (c *call) conclude(err error) int {
@@ -148,6 +157,9 @@ func (c *call) locate(word string) (string, error) {
 	if path, err := fsx.Locate(c.dir, word); err == nil {
 		return path, nil
 	}
+	if c.dir != "" && !filepath.IsAbs(word) {
+		word = filepath.Join(c.dir, word)
+	}
 	path, err := filepath.Abs(word)
 	return fsx.Real(path), err
 }
@@ -171,6 +183,8 @@ func (c *call) when(flags *pflag.FlagSet, name string) (time.Time, error) {
 	moment, err := config.ParseWhen(flags.Lookup(name).Value.String(), time.Now())
 	if err != nil {
 		err = c.usage("--" + name + ": " + err.Error())
+	} else if name == "older" && moment.After(time.Now()) {
+		err = c.usage("--older: " + moment.Format(time.DateTime) + " is in the future; for everything, say --older now")
 	}
 	return moment, err
 }

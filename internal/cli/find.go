@@ -53,6 +53,12 @@ func restorable(r quarantine.Receipt) bool {
 
 func (c *call) last(path string) (quarantine.Receipt, error) {
 	found := c.search(query{path: path, tools: path != "", most: 1, only: restorable})
+	if len(found) > 0 && path != "" {
+		if moved := c.movedBy(found[0], path); moved != "" {
+			return quarantine.Receipt{}, fail("receipt "+found[0].ID+" moved "+c.path(path)+" with its directory",
+				"Look for: "+c.program+" --list --path "+c.path(moved), "For an older version: "+c.program+" --list --path "+c.path(path))
+		}
+	}
 	switch {
 	case len(found) == 0 && path != "":
 		return quarantine.Receipt{}, fail("no receipt holds " + c.path(path))

@@ -180,12 +180,15 @@ func writeDecisions(path string, decisions []gc.Decision) error {
 
 func (c *call) sayDecisions(decisions []gc.Decision, sums map[gc.Action]int64, budget int64, really bool) {
 	for _, d := range decisions {
-		what := strings.Join(strings.Fields(d.ID+" "+note.Shorten(d.Command, 40)), " ")
+		what := strings.Join(strings.Fields(d.ID+" "+head(d.Command, 40)), " ")
 		if d.Path != "" {
 			what = strings.TrimSpace(d.ID + " " + c.wholePath(d.Path))
 		}
 		lead := fmt.Sprintf("%-9s %7s  ", d.Action, note.Bytes(d.Bytes))
 		c.sayFolded(lead, fmt.Sprintf("%s -- %s: %s", what, d.Rule, d.Evidence), len(lead)+2)
+	}
+	if slices.ContainsFunc(decisions, func(d gc.Decision) bool { return d.ID != "" && d.Rule == gc.Unknown }) {
+		c.sayFolded("", "A receipt that stays unknown goes only by "+c.program+" --purge ID.", 0)
 	}
 	kept := fmt.Sprintf("%s stays; the budget is %s.", note.Bytes(sums[gc.Keep]+sums[gc.Failed]), note.Bytes(budget))
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/secret"
 	"safeswap/quarantine"
@@ -113,11 +114,31 @@ func (c *call) sayList(receipts []quarantine.Receipt, q query, more bool) {
 		c.say("Older ones: " + c.program + " --list --all")
 	}
 	for _, r := range receipts {
-		if q.path != "" && r.Undoable() && destructive(r) {
+		if q.path == "" || !r.Undoable() || !destructive(r) {
+			continue
+		}
+		if moved := c.movedBy(r, q.path); moved != "" {
+			c.say("Its directory was moved. Look for: " + c.program + " --list --path " + c.path(moved))
+		} else {
 			c.say("To bring it back: " + c.program + " --undo " + r.ID + " " + c.path(q.path))
-			break
+		}
+		break
+	}
+}
+
+// movedBy returns where a receipt that holds nothing at path has moved it, with a directory above, or "".
+func (c *call) movedBy(r quarantine.Receipt, path string) (moved string) {
+	if held, err := c.history().Read(r.ID, path); err != nil || len(held.Items) > 0 {
+		return ""
+	}
+	contents, _ := c.history().Read(r.ID)
+	for _, item := range contents.Items {
+		if item.From != "" && fsx.Below(path, item.From) {
+			path = item.Path + strings.TrimPrefix(path, item.From)
+			moved = path
 		}
 	}
+	return moved
 }
 
 // rows returns a table of receipts, with a heading.
@@ -153,12 +174,4 @@ func stateCell(r quarantine.Receipt) cell {
 // table is rows for the details of an error.
 func (c *call) table(receipts []quarantine.Receipt) []string {
 	return aligned(c.rows(receipts), width(), false)
-}
-
-// tail shortens a path from the front.
-func tail(path string, width int) string {
-	if chars := []rune(path); len(chars) > width {
-		return "…" + string(chars[len(chars)-width+1:])
-	}
-	return path
 }

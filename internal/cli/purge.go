@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func purge(c *call, flags *pflag.FlagSet) func([]string) error {
 		}
 		var receipts []quarantine.Receipt
 		if len(args) > 0 {
-			receipts, err = c.findAll(args)
+			receipts, err = c.findAll(args, paths...)
 		} else {
 			receipts = c.search(query{path: append(paths, "")[0], tools: true, only: func(r quarantine.Receipt) bool {
 				return r.Undoable() && (before.IsZero() || r.Began.Before(before))
@@ -47,6 +48,12 @@ func purge(c *call, flags *pflag.FlagSet) func([]string) error {
 		if err != nil {
 			return err
 		}
+		if len(paths) > 0 {
+			defer c.tellOfPacks(paths[0])
+			if receipts, err = c.holding(receipts, paths[0], len(args) > 0); err != nil {
+				return err
+			}
+		}
 		if receipts, err = c.unpinned(receipts, len(args) > 0); err != nil {
 			return err
 		}
@@ -54,9 +61,9 @@ func purge(c *call, flags *pflag.FlagSet) func([]string) error {
 	}
 }
 
-func (c *call) findAll(ids []string) (receipts []quarantine.Receipt, err error) {
+func (c *call) findAll(ids []string, paths ...string) (receipts []quarantine.Receipt, err error) {
 	for _, id := range ids {
-		r, err := c.find(id)
+		r, err := c.find(id, paths...)
 		if err != nil {
 			return nil, err
 		}
@@ -65,6 +72,31 @@ func (c *call) findAll(ids []string) (receipts []quarantine.Receipt, err error) 
 		}
 	}
 	return receipts, nil
+}
+
+func (c *call) holding(receipts []quarantine.Receipt, path string, named bool) (rest []quarantine.Receipt, err error) {
+	for _, r := range receipts {
+		if contents, failed := c.history().Read(r.ID, path); failed != nil || len(contents.Items) > 0 {
+			rest = append(rest, r)
+		} else if named {
+			return nil, fail("receipt "+r.ID+" does not hold "+c.path(path)+"; nothing was deleted", "Those that do: "+c.program+" --list --path "+c.path(path))
+		}
+	}
+	return rest, nil
+}
+
+// tellOfPacks is for someone who purges a secret: git's objects cannot be deleted by path.
+func (c *call) tellOfPacks(path string) {
+	var ids []string
+	for _, r := range c.search(query{path: fsx.ProjectOf(filepath.Dir(path)) + "/.git", tools: true, only: quarantine.Receipt.Undoable}) {
+		contents, _ := c.history().Read(r.ID) // the search has just read it
+		if slices.ContainsFunc(contents.Items, func(i quarantine.Item) bool { return i.Entry != "" && fsx.Exists(i.Entry+"/objects.pack") }) {
+			ids = append(ids, r.ID)
+		}
+	}
+	if len(ids) > 0 {
+		c.sayFolded("", "Git objects, which may hold a copy, stay in receipt "+note.Some(ids)+". They go only with "+c.program+" --purge ID.", 0)
+	}
 }
 
 func (c *call) unpinned(receipts []quarantine.Receipt, named bool) (rest []quarantine.Receipt, err error) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -16,11 +15,11 @@ import (
 
 // width is that of the terminal, and generous for a pipe.
 func width() int {
-	columns, _, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil || columns < 60 {
+	room, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || room < 60 {
 		return 200
 	}
-	return columns
+	return room
 }
 
 // colour is the parameter of a terminal's escape.
@@ -58,7 +57,7 @@ func (c *call) sayPainted(line string) {
 func (c *call) sayFolded(lead, text string, margin int) {
 	line, empty, room := lead, true, width()
 	for word := range strings.FieldsSeq(text) {
-		if !empty && utf8.RuneCountInString(line+" "+word) > room {
+		if !empty && columns(line+" "+word) > room {
 			c.say(line)
 			line, empty = strings.Repeat(" ", margin), true
 		}
@@ -99,15 +98,15 @@ func aligned(rows [][]cell, room int, coloured bool) (lines []string) {
 		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
 		for i := range row {
 			row[i].text = note.Clean(row[i].text)
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].text))
+			widths[i] = max(widths[i], columns(row[i].text))
 		}
 	}
 	for _, row := range rows {
 		line, left := "", room
 		for i, entry := range row {
-			gap := strings.Repeat(" ", widths[i]+2-utf8.RuneCountInString(entry.text))
+			gap := strings.Repeat(" ", widths[i]+2-columns(entry.text))
 			if i == len(row)-1 {
-				entry.text, gap = note.Shorten(entry.text, max(left, 10)), ""
+				entry.text, gap = head(entry.text, max(left, 10)), ""
 			}
 			if !coloured {
 				entry.tint = plain
@@ -152,7 +151,7 @@ func (p *progress) set(what string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.timer != nil {
-			fmt.Fprintf(os.Stderr, "\r\x1b[K%s (%s)", note.Shorten(note.Clean(p.what), 50), note.Age(time.Since(began)))
+			fmt.Fprintf(os.Stderr, "\r\x1b[K%s (%s)", head(note.Clean(p.what), 50), note.Age(time.Since(began)))
 			p.shown = true
 			p.timer.Reset(200 * time.Millisecond)
 		}

@@ -98,7 +98,7 @@ func show(c *call, flags *pflag.FlagSet) func([]string) error {
 }
 
 // field prints one line of a label and its value.
-func (c *call) field(label, value string) { c.sayFolded(fmt.Sprintf("%-11s", label), value, 11) }
+func (c *call) field(label, value string) { c.sayFolded(fmt.Sprintf("%-12s", label), value, 12) }
 
 func (c *call) sayShown(shown showJSON, contents quarantine.Contents) {
 	c.field("Receipt", shown.ID)
@@ -106,7 +106,7 @@ func (c *call) sayShown(shown showJSON, contents quarantine.Contents) {
 	c.field("Directory", c.wholePath(shown.Dir))
 	label := "Command"
 	for line := range strings.Lines(strings.TrimSpace(shown.Command)) {
-		c.say(fmt.Sprintf("%-11s%s", label, strings.TrimSuffix(line, "\n")))
+		c.say(fmt.Sprintf("%-12s%s", label, strings.TrimSuffix(line, "\n")))
 		label = ""
 	}
 	state := shown.State

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"safeswap/internal/fsx"
 	"safeswap/internal/git"
 	"safeswap/internal/note"
 	"safeswap/quarantine"
@@ -40,6 +41,7 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 	flags.BoolVar(&options.SkipConflicts, "skip-conflicts", false, "")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "")
 	to, inJSON, all := flags.String("to", "", ""), flags.Bool("json", false, ""), flags.Bool("all", false, "")
+	step := flags.Int64("step", 0, "")
 	flags.String("since", "", "")
 	return func(args []string) error {
 		since, err := c.when(flags, "since")
@@ -48,6 +50,8 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 			return err
 		case flags.Changed("to") && (*to == "" || options.Force || options.SkipConflicts || rewinds):
 			return c.usage("--to takes a directory, and goes with none of --force, --skip-conflicts and --since")
+		case flags.Changed("step") && (*to == "" || *step < 1):
+			return c.usage("--step takes a number from --show, and goes with --to")
 		case *all && !rewinds:
 			return c.usage("--all goes with --since")
 		}
@@ -61,6 +65,7 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 			return err
 		}
 		c.progress.set("restoring")
+		request.Step = *step
 		var result quarantine.UndoResult
 		if *to == "" {
 			result, err = c.history().Rewind(request.ids, request.Selection, options)
@@ -72,8 +77,8 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 		} else {
 			c.describeUndo(result, options.DryRun)
 		}
-		if err == nil && request.Local && !*inJSON {
-			c.tellOfRemotes(request.ids)
+		if err == nil {
+			c.tellOfRest(request, *inJSON)
 		}
 		return c.explainUndo(request, result, err)
 	}
@@ -83,7 +88,8 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 type undoRequest struct {
 	ids []string // newest first
 	quarantine.Selection
-	words string // that ask for it again
+	words  string   // that ask for it again
+	purged []string // the receipts of a rewind's time that hold nothing any more
 }
 
 func (c *call) requestOne(args []string) (request undoRequest, err error) {
@@ -104,7 +110,8 @@ func (c *call) requestOne(args []string) (request undoRequest, err error) {
 	request.ids, request.words = []string{r.ID}, r.ID
 	for _, path := range request.Paths {
 		if contents, failed := c.history().Read(r.ID, path); err == nil && failed == nil && len(contents.Items) == 0 {
-			err = fail("receipt "+r.ID+" does not hold "+c.path(path), "What it holds: "+c.program+" --show "+r.ID)
+			err = fail("receipt "+r.ID+" does not hold "+c.path(path), "What it holds: "+c.program+" --show "+r.ID,
+				"From several receipts: "+c.program+" --undo --since WHEN PATH...")
 		}
 		request.words += " " + c.path(path)
 	}
@@ -117,10 +124,17 @@ func (c *call) requestSince(since time.Time, args []string, everywhere bool) (re
 		return request, err
 	}
 	var elsewhere int64
-	for _, r := range c.search(query{since: since, tools: true, only: restorable}) {
-		if here, _ := c.reach(r); everywhere || len(args) > 0 || here || c.ofThisProject(r) {
+	for _, r := range c.search(query{since: since, tools: true, only: destructive}) {
+		if !restorable(r) && r.State != quarantine.Purged {
+			continue
+		}
+		here, _ := c.reach(r)
+		switch here = everywhere || len(args) > 0 || here || c.ofThisProject(r); {
+		case here && r.State == quarantine.Purged:
+			request.purged = append(request.purged, r.ID)
+		case here:
 			request.ids = append(request.ids, r.ID)
-		} else {
+		case r.State != quarantine.Purged:
 			elsewhere++
 		}
 	}
@@ -139,12 +153,24 @@ func (c *call) requestSince(since time.Time, args []string, everywhere bool) (re
 	return request, err
 }
 
-func (c *call) tellOfRemotes(ids []string) {
-	for _, id := range ids {
+// tellOfRest names what an undo that has succeeded did not bring back.
+func (c *call) tellOfRest(request undoRequest, inJSON bool) {
+	var gone []string
+	for _, id := range slices.Concat(request.ids, request.purged) {
 		contents, _ := c.history().Read(id) // the undo has just read it
-		if slices.ContainsFunc(contents.Items, func(i quarantine.Item) bool { return i.Fact.Distant && i.State == quarantine.Applied }) {
+		if request.Local && !inJSON && slices.ContainsFunc(contents.Items, func(i quarantine.Item) bool { return i.Fact.Distant && i.State == quarantine.Applied }) {
 			c.say("A remote was left alone. To undo that push: " + c.program + " --undo " + id)
 		}
+		for _, item := range contents.Items {
+			if item.State == quarantine.Purged && (len(request.Paths) == 0 || slices.ContainsFunc(request.Paths, func(path string) bool {
+				return fsx.Within(item.Path, path) || fsx.Within(path, item.Path)
+			})) {
+				gone = append(gone, c.path(item.Path))
+			}
+		}
+	}
+	if c.progress.stop(); len(gone) > 0 {
+		note.Print(os.Stderr, "purged, and so not brought back: "+note.Some(slices.Compact(slices.Sorted(slices.Values(gone)))))
 	}
 }
 
@@ -152,7 +178,9 @@ func (c *call) checkUndoable(r quarantine.Receipt) error {
 	switch r.State {
 	case quarantine.Undone:
 		if by := c.history().Find(r.UndoneBy); len(by) == 1 && by[0].Undoable() {
-			return fail("receipt "+r.ID+" is already undone", "Redo: "+c.program+" --undo "+r.UndoneBy)
+			return fail("receipt "+r.ID+" is already undone", "Redo: "+c.program+" --undo "+r.UndoneBy,
+				"Each version that the undo replaced is a step of "+c.program+" --show "+r.UndoneBy,
+				"To copy one: "+c.program+" --undo "+r.UndoneBy+" --to DIR --step N")
 		}
 		return fail("receipt " + r.ID + " is already undone")
 	case quarantine.Purged:
@@ -227,7 +255,10 @@ func (c *call) explainUndo(request undoRequest, result quarantine.UndoResult, er
 	case err != nil:
 		return fail("cannot undo "+note.Some(request.ids)+": "+err.Error(), "Nothing is lost. What was not restored stays in the receipt.")
 	case len(conflicts) > 0:
-		return &failure{statusOK, fmt.Sprintf("skipped %s, still in receipt %s:", count, note.Some(request.ids)), conflicts}
+		holders := slices.DeleteFunc(slices.Clone(request.ids), func(id string) bool {
+			return !slices.ContainsFunc(c.history().Find(id), quarantine.Receipt.Undoable)
+		})
+		return &failure{statusOK, fmt.Sprintf("skipped %s, still in receipt %s:", count, note.Some(holders)), conflicts}
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 // ParseSpan reads a length of time as people type it: 90s, 1h30m, 7d, 2 weeks.
 // A number without a unit is an error, because any guess could be wrong.
 func ParseSpan(text string) (time.Duration, error) {
-	bad := fmt.Errorf("%q is not a length of time, such as 30m, 12h, 7d or 2 weeks", text)
-	rest := strings.ToLower(strings.TrimSpace(text))
+	bad := fmt.Errorf("%q is not a length of time, such as 30m, 12h, 7d, 2 weeks or 3 months", text)
+	rest := strings.TrimSpace(text)
 	var total float64
 	for {
 		afterNumber := strings.TrimLeft(rest, "0123456789.")
@@ -31,7 +31,10 @@ func ParseSpan(text string) (time.Duration, error) {
 }
 
 func unitOf(name string) time.Duration {
-	switch name {
+	if name == "M" { // months to some, and minutes to others
+		return 0
+	}
+	switch strings.ToLower(name) {
 	case "ms":
 		return time.Millisecond
 	case "s", "sec", "secs", "second", "seconds":
@@ -56,7 +59,7 @@ func unitOf(name string) time.Duration {
 func ParseWhen(text string, now time.Time) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	switch lower := strings.ToLower(text); lower {
+	switch strings.ToLower(text) {
 	case "today":
 		return midnight, nil
 	case "yesterday":
@@ -64,7 +67,7 @@ func ParseWhen(text string, now time.Time) (time.Time, error) {
 	case "now", "0":
 		return now, nil
 	default:
-		if span, err := ParseSpan(strings.TrimSuffix(lower, "ago")); err == nil {
+		if span, err := ParseSpan(strings.TrimSuffix(strings.TrimSuffix(text, "ago"), "AGO")); err == nil {
 			return now.Add(-span), nil
 		}
 	}
@@ -80,5 +83,5 @@ func ParseWhen(text string, now time.Time) (time.Time, error) {
 		}
 		return when, nil
 	}
-	return time.Time{}, fmt.Errorf("%q is not a time, such as 20m, 7d, 2 weeks, yesterday, 14:30 or 2026-03-01", text)
+	return time.Time{}, fmt.Errorf("%q is not a time, such as 20m, 7d, 3 months, yesterday, 14:30 or 2026-03-01", text)
 }

@@ -84,6 +84,12 @@ func (c *Collector) protection(p *pile) string {
 	}) {
 		return "it is an agent's config"
 	}
+	// In a checkout, git tells whether one exists only there.
+	for _, config := range p.configs {
+		if !slices.ContainsFunc(p.checkouts, func(checkout place) bool { return fsx.Within(config.now, checkout.now) }) {
+			return c.Show(config.origin) + " is an agent's config"
+		}
+	}
 	for _, dir := range append(fsx.DirsInUse(), route.Self()) {
 		if fsx.Within(dir, p.path) {
 			return c.Show(dir) + " is in use"

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"safeswap/internal/caller"
 	"safeswap/internal/fsx"
 	"safeswap/internal/regen"
 	"safeswap/quarantine"
@@ -27,7 +28,8 @@ type pile struct {
 	trouble   error
 	checkouts []place
 	store     string
-	neededBy  string // a checkout in another pile
+	configs   []place // agents' directories
+	neededBy  string  // a checkout in another pile
 	// parts are its outermost directories that can be regenerated. plain says that it has files outside them.
 	parts []part
 	plain bool
@@ -67,6 +69,10 @@ func (p *pile) survey(top place) {
 		return place{now: path, origin: top.origin + strings.TrimPrefix(path, top.now)}
 	}
 	inside := "" // the last part
+	configs := map[string]bool{}
+	for _, dir := range caller.ConfigDirs("") {
+		configs[dir] = true
+	}
 	seen := fsx.Measure(top.now, func(path string, info fsx.Info) {
 		here, size := at(path), info.Blocks*512
 		if !info.IsDir() && info.Links > 1 {
@@ -90,6 +96,8 @@ func (p *pile) survey(top place) {
 			p.checkouts = append(p.checkouts, bare)
 		case info.IsDir() && strings.Contains(name, "safe-swap") && fsx.Exists(path+"/trash"):
 			p.store = cmp.Or(p.store, here.origin)
+		case info.IsDir() && configs[name] && !fsx.Within(path, inside):
+			p.configs = append(p.configs, here)
 		}
 	})
 	if p.trouble = cmp.Or(p.trouble, seen.Err); seen.Newest.After(p.newest) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,9 +30,10 @@ const patience = 30 * time.Second
 
 func (in Inspection) ask(input string, args ...string) (string, error) {
 	env := append(unlocated(), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_LAZY_FETCH=1", "LC_ALL=C",
-		"GIT_CEILING_DIRECTORIES="+filepath.Dir(in.Top))
-	if in.Bare { // whose config may name a work tree that has gone
-		env = append(env, "GIT_DIR="+in.Top, "GIT_WORK_TREE="+in.Top)
+		"GIT_CEILING_DIRECTORIES="+filepath.Dir(in.Top),
+		"GIT_WORK_TREE="+in.Top) // its config may name the place where it used to be
+	if in.Bare {
+		env = append(env, "GIT_DIR="+in.Top)
 	}
 	plain := Client{Program: installed(), Dir: in.Top, env: env}.Command(args...)
 	limit, cancel := context.WithTimeout(context.Background(), patience)
@@ -105,6 +107,10 @@ func (in Inspection) History() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	tag, err := in.unconfirmedTag(confirmed)
+	if err != nil {
+		return "", err
+	}
 	commit, err := in.ask(confirmed, slices.Concat([]string{"rev-list", "--max-count=1", "--abbrev-commit"}, own, []string{"--stdin"})...)
 	stash, _ := in.ask("", "rev-parse", "--quiet", "--verify", "refs/stash")
 	others, _ := fsx.Names(filepath.Join(dirs[1], "worktrees"))
@@ -113,10 +119,50 @@ func (in Inspection) History() (string, error) {
 		return "it has a stash", err
 	case commit != "":
 		return "no remote has commit " + strings.TrimSpace(commit), err
+	case !linked && tag != "":
+		return "no remote has the tag " + tag, err
 	case !linked && len(others) > 0:
 		return "the work tree " + others[0] + " depends on it", err
+	case linked && fsx.Exists(dirs[0]+"/locked"):
+		return "it is a locked work tree", err
 	}
 	return "", err
+}
+
+// unconfirmedTag returns the first annotated tag that is not among the tips. Its message exists only here.
+func (in Inspection) unconfirmedTag(tips string) (string, error) {
+	tags, err := in.ask("", "for-each-ref", "--format=%(objecttype) %(objectname) %(refname:strip=2)", "refs/tags")
+	for line := range strings.Lines(tags) {
+		if tag := strings.Fields(line); len(tag) == 3 && tag[0] == "tag" && !strings.Contains(tips, tag[1]) {
+			return tag[2], err
+		}
+	}
+	return "", err
+}
+
+// places returns the paths on this machine that git might take a remote's URL for. A host may be this one.
+func (in Inspection) places(url string) []string {
+	if _, rest, found := strings.Cut(url, "://"); found {
+		_, rest, _ = strings.Cut(rest, "/")
+		if url = rest; !strings.HasPrefix(url, "~") {
+			url = "/" + url
+		}
+	} else if host, rest, found := strings.Cut(url, ":"); found && !strings.Contains(host, "/") {
+		if url = rest; !strings.HasPrefix(url, "~") && !filepath.IsAbs(url) {
+			url = "~/" + url
+		}
+	}
+	if name, rest, _ := strings.Cut(url, "/"); name == "~" {
+		url = os.Getenv("HOME") + "/" + rest
+	} else if login, tilde := strings.CutPrefix(name, "~"); tilde {
+		if u, err := user.Lookup(login); err == nil {
+			url = u.HomeDir + "/" + rest
+		}
+	}
+	if !filepath.IsAbs(url) {
+		url = filepath.Join(in.Top, url)
+	}
+	return []string{url, strings.TrimRight(url, "/") + ".git"}
 }
 
 // confirmedTips asks the remotes, and returns the tips that are here too, as exclusions for rev-list.
@@ -131,10 +177,7 @@ func (in Inspection) confirmedTips() (string, error) {
 			return "", fmt.Errorf("the remote %s was not asked, being offline", remote)
 		}
 		url, _ := in.ask("", "ls-remote", "--get-url", "--", remote)
-		if url = strings.TrimPrefix(strings.TrimSpace(url), "file://"); !filepath.IsAbs(url) {
-			url = filepath.Join(in.Top, url)
-		}
-		if fsx.Exists(url) && in.Doubts(fsx.Real(url)) {
+		if slices.ContainsFunc(in.places(strings.TrimSpace(url)), func(path string) bool { return fsx.Exists(path) && in.Doubts(fsx.Real(path)) }) {
 			continue
 		}
 		refs, err := in.ask("", "ls-remote", "--", remote)

@@ -10,7 +10,7 @@ import (
 
 const (
 	hidden = "***"
-	names  = `(?:token|secret|passw(?:or)?d|passphrase|[_-]pass|[_-]pwd|api[_-]?key|[_-]key|credentials?|[_-]auth)(?:[_-]\w+|s)?`
+	names  = `(?:token|secret|passw(?:or)?d|passphrase|[_-]pass|[_-]pwd|(?:api|secret|access|private|[_-])key|credentials?|[_-]auth)(?:[_-]\w+|s|\d+)?`
 
 	// shapes are keys that tell who issued them.
 	shapes = `\b(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|sk-(?:proj|ant|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_\w{16,}|xox[abeprs]-[\w-]{10,}|` +
@@ -30,12 +30,14 @@ func rules() []rule {
 	return []rule{
 		{"authorization: cookie: -key: -token:", `(?i)((?:authorization|cookie|x-[\w-]*(?:key|token)|api-key|private-token):\s*)[^'"\\\n]+`},
 		{"bearer", `(?i)(\bbearer\s+)[\w.~+/=-]{6,}()`},
-		{"://", `(://[^/\s:@'"]*:)(?:[^/\s'"]+|[^\s'"]*[^\s'"\d/][^\s'"/]*/[^\s'"@]*)(@[\w.-]+(?:[:/?\s'"]|$))`},
+		{"://", `(://[^/\s:'"]*:)(?:[^/\s'"]+|[^\s'"]*[^\s'"\d/][^\s'"/]*/[^\s'"@]*)(@)`},
 		{"://", `(https?://)[\w-]{16,}(@)`},
 		{nameSigns, `((?i:` + names + `)=|\b(?:KEY|PASS|AUTH)=|[?&]key=)`},
+		{nameSigns, `(?i)(` + names + `(?:\\?["']\s*[:=]|\s+=|:)\s*\\?["'])[^"'\\;&|]+(\\?["'])`},
 		{nameSigns, `(?i)(` + names + `\\?["']\s*[:=]\s*\\?["'])[^"'\\]*()`},
-		{nameSigns, `(?i)((?:\s--[\w-]*(?:token|secret|password|passphrase|api-?key)|\baws_secret_access_key|:_authtoken)\s+)`},
-		{"curl wget", `((?:curl|wget)` + sameCommand + `(?:-u\s*|--user[ =])['"]?[^\s:]+:)`},
+		{nameSigns, `(?i)(` + names + `(?: +=|:) +)[^\s"'\\;&|<>()]+()`},
+		{nameSigns, `(?i)((?:\s--[\w-]*(?:token|secret|pass(?:word|phrase)?|api-?key)|\baws_secret_access_key|:_authtoken)\s+)`},
+		{"curl wget", `((?:curl|wget)` + sameCommand + `(?:-[a-zA-Z]*u\s*|--user[ =])['"]?[^\s:]+:)`},
 		{"mysql mariadb", `((?:mysql|mariadb)\w*` + sameCommand + `-p)`},
 		{"sshpass login", `((?:sshpass\s+|(?:docker|podman|az) login` + sameCommand + `)-p\s*)`},
 		{"gh glpat- sk- k_live_ xox akia asia aiza npm_ hf_ eyj github_pat_ -----begin", `()(?:` + shapes + `)()`},
@@ -92,6 +94,8 @@ func restOfWord(text string, at int) (end int, closing string) {
 		case c == inner:
 			inner = 0
 		case inner != 0:
+		case c == '(' && end > at && text[end-1] == '$' && strings.Contains(text[end:], ")"):
+			inner = ')'
 		case c == '\'' || c == '"':
 			if !strings.Contains(text[end+1:], string(c)) { // it ends something that we have not seen begin
 				return end, closing

@@ -17,6 +17,11 @@ func TestMask(t *testing.T) {
 		`echo "API_TOKEN=abc" >.env; rm .env; echo "done"`:     `echo "API_TOKEN=***" >.env; rm .env; echo "done"`,
 		`bash -c "TOKEN=\"a b\" rm x"`:                         `bash -c "TOKEN=*** rm x"`,
 		`curl -H "Authorization: Bearer "abc url`:              `curl -H "Authorization: ***" url`,
+		`psql postgres://u:pw@$HOST/db redis://:pw@[::1];a`:    `psql postgres://u:***@$HOST/db redis://:***@[::1];a`,
+		`git push https://me@example.com:pw@host|cat`:          `git push https://me@example.com:***@host|cat`,
+		`TOKEN2=a SECRETKEY=$(echo b c) x --pass d`:            `TOKEN2=*** SECRETKEY=*** x --pass ***`,
+		`curl -su me:pw url`:                                   `curl -su me:*** url`,
+		"cat >c <<E\npassword: pw\napi_key = \"p w\"\nE":       "cat >c <<E\npassword: ***\napi_key = \"***\"\nE",
 		`psql postgres://u:ab/cd@h -c x`:                       `psql postgres://u:***@h -c x`,
 		"echo ghp_" + "0123456789abcdefghijklmn >.env":         `echo *** >.env`,
 	} {

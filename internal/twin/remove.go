@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"safeswap/internal/fsx"
+	"safeswap/internal/git"
 	"safeswap/internal/proc"
 	"safeswap/internal/regen"
 	"safeswap/internal/retention"
@@ -148,11 +149,23 @@ func (r *remover) keep(word string) (left []string) {
 
 // sacrificed reports, and tells, that the target is really removed: space is short, and it can be made again.
 func (r *remover) sacrificed(target rules.Target) bool {
-	if !target.Tree || r.run.Strict || r.plan.Interactive || !regen.Is(target.Path) || !retention.NearlyFull(target.Path) {
+	if !target.Tree || r.run.Strict || r.plan.Interactive || !regen.Is(target.Path) || !retention.NearlyFull(target.Path) || holdsWork(target.Path) {
 		return false
 	}
 	r.unswapped("the disk is nearly full, so " + r.run.Show(target.Path) + ", which can be regenerated, is really removed")
 	return true
+}
+
+// holdsWork reports whether a tree has a checkout in it, or files that git tracks, or may have.
+func holdsWork(tree string) (found bool) {
+	seen := fsx.Measure(tree, func(path string, _ fsx.Info) { found = found || filepath.Base(path) == ".git" })
+	top := fsx.ProjectOf(filepath.Dir(tree))
+	if found || seen.Err != nil || !fsx.Exists(top+"/.git") {
+		return found || seen.Err != nil
+	}
+	sub, _ := filepath.Rel(top, tree)
+	tracked, err := git.Inspection{Top: top}.Tracks(sub)
+	return tracked || err != nil
 }
 
 func (r *remover) missing(word string) bool {
