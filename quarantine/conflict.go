@@ -106,8 +106,22 @@ func (i *item) emptyDirAtDir() bool {
 	return i.how == howEntry && kept.IsDir() && now.IsDir() && len(fsx.SomeNames(i.source(), 1)) == 0
 }
 
+// findPassed is for an undo that went on while a full disk took no lines. It goes
+// backwards, so it has dealt with every step that came after a consumed one.
+func (r *receipt) findPassed() {
+	back := fsx.PathSet{}
+	for _, i := range r.pending() {
+		if i.passed = i.tried && i.how != howFact && back.Covers(i.target()); i.kind().needsEntry && i.consumed() {
+			back[i.target()] = true
+		}
+	}
+}
+
 // consumed reports whether an undo moved something back and died before it said so.
 func (i *item) consumed() bool {
+	if i.passed {
+		return true
+	}
 	if i.how == howRename {
 		return i.tried && !fsx.Exists(i.path) && fsx.Exists(i.from)
 	}

@@ -61,6 +61,7 @@ type item struct {
 	purged bool // and not by an undo
 	stands bool // it is a bare directory, which an undo of something inside has made already
 	aside  bool // the present call is not about it
+	passed bool // an undo has gone on to an older step at its path, and could not say so
 }
 
 // subject is what an item brings back: a path, or a named fact about one.

@@ -55,8 +55,8 @@ func (u *undoer) fill(i *item, wasEmpty bool) error {
 		// Directories of a kept tree come back as they were, also for one file in them.
 		for _, sub := range slices.Backward(i.ancestors()) {
 			dir, kept := filepath.Join(i.path, sub), filepath.Join(i.entry(), sub)
-			if was, err := fsx.Lstat(kept); err == nil && os.MkdirAll(filepath.Dir(dir), 0o777) == nil && os.Mkdir(dir, 0o700) == nil {
-				defer fsx.CopyAttributes(kept, dir, was) //nolint:errcheck // it then stays private
+			if was, err := fsx.Lstat(kept); err == nil && os.MkdirAll(filepath.Dir(dir), 0o777) == nil && os.Mkdir(dir, os.FileMode(was.Perm())&0o777|0o700) == nil {
+				defer fsx.CopyAttributes(kept, dir, was) //nolint:errcheck // it has its mode, as far as the umask allows
 			}
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -39,6 +39,7 @@ func Seal(home, id string, used []string, curator Curator) (Sealed, error) {
 		return Sealed{}, err
 	}
 	sealed := Sealed{Entrusted: r.reconcile()}
+	r.dropWaived()
 	for _, m := range r.parts {
 		err = errors.Join(err, m.seal(curator))
 	}
@@ -76,6 +77,24 @@ func (r *receipt) reconcile() (held []Entrusted) {
 	}
 	slices.Reverse(held)
 	return held
+}
+
+// dropWaived also drops a rename that cannot be taken back, because the run has done away with its target unseen.
+func (r *receipt) dropWaived() {
+	items := r.pending()
+	lossless := !r.busy && !slices.ContainsFunc(items, func(i *item) bool { return !i.done.Bool("waived") })
+	later, above := fsx.PathSet{}, fsx.PathSet{}
+	for _, i := range slices.Backward(items) {
+		stranded := i.how == howRename && !later.Covers(i.path) && !above[i.path] && !fsx.Exists(i.path)
+		if i.done.Bool("waived") && (lossless || stranded) {
+			_ = (&Step{step: i.step}).Drop() // it is dropped in memory, and harmless on disk
+			continue
+		}
+		for _, path := range i.paths() {
+			later[path] = true
+			above.AddUpward(path)
+		}
+	}
 }
 
 func (m *manifest) seal(curator Curator) error {

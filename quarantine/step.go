@@ -58,6 +58,12 @@ func (s *Step) Settle() (Outcome, error) {
 	return Outcome{Amount: amountOf(s.step.done), Held: len(subs) > 0, Copied: s.copied, Beside: s.step.manifest.part.store.beside()}, err
 }
 
+// Waive marks a settled step that makes an undo exact, but is no loss by itself.
+// The seal drops it if the run has lost nothing else.
+func (s *Step) Waive() error {
+	return s.step.manifest.part.append(s.step.done.WithBool("waived", true))
+}
+
 // Cancel puts back whatever keeping has moved, for a program that will not run after all.
 func (s *Step) Cancel() error {
 	var err error

@@ -109,6 +109,7 @@ func (u *undoer) plan(receipts []*receipt, selection Selection, options UndoOpti
 	var ahead forecast
 	selected, unhindered := false, false
 	for _, r := range slices.Backward(receipts) {
+		r.findPassed()
 		selection.Paths = r.narrow(selection, true)
 	}
 	for _, r := range receipts {

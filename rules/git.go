@@ -41,6 +41,9 @@ const neverAliased = "add annotate apply archive bisect blame bundle cat-file ch
 	"remote repack rerere rev-list rev-parse shortlog show show-branch show-ref sparse-checkout status symbolic-ref " +
 	"update-index var verify-commit verify-tag version whatchanged write-tree"
 
+// unguarded are the commands that have no rule, and write files without asking whether git has their content.
+const unguarded = "apply archive checkout-index diff format-patch log merge-file read-tree show"
+
 func gitRule(subcommand string) func(*Git) Plan {
 	switch subcommand {
 	case "reset":
@@ -89,6 +92,9 @@ func git(c Command) Plan {
 				break
 			}
 			return rule(g)
+		}
+		if slices.Contains(strings.Fields(unguarded), name) {
+			return Plan{InDeepReach: true}
 		}
 		if c.Alias == nil || slices.Contains(strings.Fields(neverAliased), name) {
 			break

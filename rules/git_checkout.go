@@ -164,7 +164,7 @@ func gitRemove(g *Git) Plan {
 	c := GitCheckout{Scope: GitRemove, Paths: p.words(g.Args), Force: true}
 	switch {
 	case !p.on("f") || p.has("n") || len(c.Paths) == 0 && !p.has("pathspec-from-file"):
-		return Plan{}
+		return Plan{InDeepReach: g.Args[0] == "mv"}
 	case g.Args[0] == "mv":
 		c.Scope = GitMove
 	case p.has("cached"):

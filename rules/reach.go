@@ -19,8 +19,10 @@ func outOfReach(why string, destroys bool) Plan {
 func interpreter(c Command) Plan {
 	language := inline.Language(c.Name)
 	if language == inline.SQL {
-		return outOfReach("databases are out of reach",
+		plan := outOfReach("databases are out of reach",
 			len(inline.Destroys(language, strings.Join(c.Args[1:], ";\n")+";\n"+c.Input)) > 0)
+		plan.InDeepReach = plan.Rule != "" && strings.HasPrefix(c.Name, "sqlite") && c.Dir != "" // not in a container
+		return plan
 	}
 	flags := map[string]string{inline.Python: "c", inline.JavaScript: "ep", inline.PHP: "r"}[language]
 	if flags == "" {

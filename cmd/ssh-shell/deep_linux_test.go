@@ -42,6 +42,17 @@ f = open("b.txt", "r+"); os.rename("b.txt", "n"); f.write("X"); f.close(); os.re
 		{Name: "other mounts", Run: `bwrap --ro-bind / / --dev /dev --tmpfs /mnt --bind src /mnt/far --chdir /mnt perl -e 'unlink "far/main.c", "/mnt/far/lib/util.c"'`},
 		{Name: "other root", Setup: "ln -s /a.txt absolute", Run: "unshare -r " + python(`os.chroot("."); open("/absolute", "w"); os.unlink("/../b.txt")`)},
 		{Name: "shim inside", Run: `"${SHIM}" -c ` + route.Quote(python(`os.unlink("a.txt")`)) + " 2>&1; rm b.txt"},
+		{Name: "onto the run's own", Run: "echo x >new; " + python(`os.replace("a.txt", "new")`) + "; echo y >new"},
+		{Name: "into a twin's gap", Exact: true, Run: "rm -r out; " + python(`os.rename("src", "out")`)},
+		{Name: "between twins", Exact: true, Run: "mv a.txt c; " + python(`os.rename("c", "d")`) + "; rm d"},
+		{Name: "moved by a twin when young", Run: python(`open("n", "w").write("x")`) + "; mv n a.txt; gzip -n a.txt"},
+		{Name: "two old ones exchanged", Exact: true, Run: python(`import ctypes; ctypes.CDLL(None).renameat2(-100, b"b.txt", -100, b"a.txt", 2)`)},
+		{Name: "reopened", Run: `exec 3<a.txt; echo x >/dev/fd/3; (echo y >/dev/stdout) >>b.txt`},
+		{Name: "with more rights", Setup: "chmod 444 a.txt; chmod 555 src", Run: "unshare -r " + python(`open("a.txt", "w"); os.remove("src/main.c")`)},
+		{Name: "by way of the temp directory", Run: python(`t = os.environ["TMPDIR"]; os.mkdir(t + "/d"); os.rename("src", t + "/d/s"); os.rename(t + "/d", t + "/e")
+open(t + "/e/s/main.c", "w"); os.rename(t + "/e/s", "src")`)},
+		{Name: "linked into a cache", Setup: "mkdir .cache; ln a.txt .cache/x; echo 1 >src/.cache", Run: python(`open(".cache/x", "w"); open("src/.cache", "w")`)},
+		{Name: "git's plumbing", Setup: Repository, Run: "git diff | git apply -R"},
 		{Name: "only moved", Expect: Quiet, Run: python(`os.rename("a.txt", "c.txt"); open("b.txt", "r+").read()`)},
 		{Name: "caches", Expect: Quiet, Setup: "mkdir ~/.cache; echo 1 | tee ~/.cache/a >~/.cache/b", Run: python(`open("../.cache/a", "w"); os.unlink("../.cache/b")`)},
 		{Name: "git", Expect: Quiet, Setup: Repository + "git stash -qu", Run: "git switch -q topic; git gc -q; git switch -q main"},
@@ -81,7 +92,16 @@ func TestADatabaseComesBackWithoutItsNewLog(t *testing.T) {
 	const connect = `import sqlite3; c = sqlite3.connect("db", isolation_level=None); `
 	w.Sh(python(connect+`c.execute("pragma journal_mode=wal"); c.execute("create table t(x)"); c.close()`) + "; sleep 0.02")
 	w.Undo(w.Keep(python(connect + `c.execute("insert into t values(1)"); c.execute("pragma wal_checkpoint"); c.execute("insert into t values(2)"); os._exit(0)`)))
+	w.Undo(w.Keep(python(connect + `c.execute("insert into t values(3)"); os._exit(0)`)))
 	Contains(t, w.Sh(python(connect+`print(c.execute("select * from t").fetchall())`)), "[]")
+}
+
+func TestAnUndoTakesBackWhatGitHasMovedIntoAGap(t *testing.T) {
+	w := deepProject(t)
+	w.Sh(Repository + "sleep 0.02")
+	want := w.Sh("cat a.txt src/main.c")
+	w.Undo(w.Keep("rm a.txt; git mv src/main.c a.txt"))
+	Contains(t, w.Sh("cat a.txt src/main.c"), want)
 }
 
 func TestDeepModeKeepsNothingTwice(t *testing.T) {

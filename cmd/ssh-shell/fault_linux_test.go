@@ -21,7 +21,7 @@ func restoreAll(w *World, before Snapshot, when string) {
 	w.T.Helper()
 	for _, r := range list(w, "--all") {
 		if (r.State == "applied" || r.State == "interrupted") && !strings.HasPrefix(r.Command, "--undo") {
-			w.Undo(r.ID, "--force")
+			w.Undo(r.ID, "--force", "--skip-conflicts") // a purge on a disk that stays full cannot record what it took
 		}
 	}
 	if lines := before.Differences(w.State(Content), false); len(lines) > 0 {

@@ -72,8 +72,11 @@ func (s *server) considerRename(call seccomp.Call, from seccomp.Place) func() bo
 }
 
 // scratch is the rule for a program's own temporaries: born during the run, and
-// very young or under the temp directory. A database's journal is one at any age.
+// very young or under the temp directory. A database's journal is one at any age. It needs s.mu.
 func (s *server) scratch(p seccomp.Place, path string, began time.Time) bool {
+	if born, moved := s.moved[[2]uint64{p.Device, p.Inode}]; p.Exists && moved && born.Equal(p.Born) {
+		return false
+	}
 	return !p.Exists || p.Born.After(began) && (time.Since(p.Born) < twin.ScratchAge || fsx.Below(path, s.exempt.temp) ||
 		slices.ContainsFunc([]string{"-journal", "-wal", "-shm"}, func(end string) bool { return strings.HasSuffix(path, end) }))
 }
@@ -142,15 +145,17 @@ func (s *server) decide(call seccomp.Call, effect rules.Effect, place seccomp.Pl
 	if from != nil && !s.mayBeStore(source) && (!movesTree && s.scratch(*from, source, began) || exempt(source)) {
 		source = "" // only what it replaces matters
 	}
-	if source == "" && (exempt(path) || from != nil && !place.Exists) {
+	writes := effect == rules.Writes || effect == rules.Appends
+	shared := writes && place.Links > 1 && !by.git // its other name may be the project's
+	if source == "" && (exempt(path) && !shared || from != nil && !place.Exists) {
 		return nil
 	}
 	// The kernel is about to refuse these.
-	writes := effect == rules.Writes || effect == rules.Appends
 	if writes && place.Exists && !place.Writable() || !writes && (!place.Changeable() || place.IsDir() && call.Kind != seccomp.Exchange && len(fsx.SomeNames(path, 1)) > 0) {
 		return nil
 	}
 	deed := twin.Deed{Risk: rules.Risk{Effect: effect, Path: path, From: source}, Thread: call.Thread, Program: by.name, Vital: s.exempt.vital.Covers(path)}
+	deed.Paired = call.Kind == seccomp.Exchange
 	return func() (agreed bool) {
 		if switchedOff(call.Thread) || !s.listener.Waiting(call) || elsewhere != nil && !place.Exists {
 			return true

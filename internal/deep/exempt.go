@@ -55,9 +55,9 @@ func (e exemptions) covers(path string, removes, byGit, byAgent bool) bool {
 		return !removes || byGit || strings.HasSuffix(inside, ".lock")
 	}
 	switch {
-	case e.vital.Covers(path):
+	case e.vital.Covers(path) || fsx.Below(path, "/run/media"): // where desktops mount removable drives
 		return false
-	case !removes && slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name == ".cache" || regen.Named(name) && name != "node_modules" }) &&
+	case !removes && slices.ContainsFunc(strings.Split(filepath.Dir(path), "/"), func(name string) bool { return name == ".cache" || regen.Named(name) && name != "node_modules" }) &&
 		!fsx.Within(path, e.project):
 		return true
 	}

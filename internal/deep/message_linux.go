@@ -58,6 +58,10 @@ func (s *server) hear(call seccomp.Call) bool {
 	if call.Topic == seccomp.Claim || call.Topic == seccomp.Git {
 		s.claim(sender, text)
 	}
+	if call.Topic == seccomp.Moving {
+		moving, _ := fsx.Lstat(text)
+		s.moved[[2]uint64{moving.Device, moving.Inode}], s.movedOld = moving.Born, true
+	}
 	s.mu.Unlock()
 	switch call.Topic {
 	case seccomp.Begin:

@@ -34,9 +34,10 @@ type server struct {
 	inner    map[process]*watch // by their shims; nil for a run that is not to be watched
 	claims   map[process]*claim
 	plainDir fsx.Info
-	movedOld bool        // something older than its run has been renamed
-	arrivals fsx.PathSet // where that has come to lie in a cache
-	newest   time.Time   // when the latest of the runs began
+	movedOld bool                    // something older than its run has been renamed
+	moved    map[[2]uint64]time.Time // the births of what twins have moved, by device and inode
+	arrivals fsx.PathSet             // where that has come to lie in a cache
+	newest   time.Time               // when the latest of the runs began
 }
 
 // Serve starts the child under the filter, or without it if that is refused,
@@ -44,7 +45,7 @@ type server struct {
 func Serve(parent *proc.Parent) {
 	s := &server{
 		settings: run.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{}, arrivals: fsx.PathSet{},
-		inner: map[process]*watch{}, claims: map[process]*claim{},
+		inner: map[process]*watch{}, claims: map[process]*claim{}, moved: map[[2]uint64]time.Time{},
 	}
 	if r, err := run.Watch(os.Getenv(run.RefVariable), 0); err == nil {
 		s.base, s.began = newWatch(r), r.Began

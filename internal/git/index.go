@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -230,19 +231,29 @@ func (t *index) put(dir string) error {
 		}
 	}
 	kept, lock := filepath.Join(dir, indexName), t.repo.Index+".lock"
-	if fsx.Exists(lock) {
+	// The lock appears whole, so one that a killed undo has left is known by its content.
+	if fsx.Exists(lock) && !sameContent(kept, lock) {
 		return fmt.Errorf("git is running, or has left %q behind", lock)
 	}
 	if !fsx.Exists(kept) {
 		_, err := t.repo.Output("read-tree", "--empty")
 		return err
 	}
-	if err := copier.Tree(kept, lock); errors.Is(err, os.ErrExist) {
-		return err
-	} else if err != nil {
-		return errors.Join(err, fsx.Erase(lock))
+	if scratch := t.repo.Index + ".safe-swap"; !fsx.Exists(lock) {
+		if err := errors.Join(fsx.Erase(scratch), copier.Tree(kept, scratch)); err != nil {
+			return errors.Join(err, fsx.Erase(scratch))
+		}
+		if err := fsx.RenameNew(scratch, lock); err != nil {
+			return errors.Join(err, fsx.Erase(scratch))
+		}
 	}
 	return os.Rename(lock, t.repo.Index)
+}
+
+func sameContent(a, b string) bool {
+	one, err := os.ReadFile(a)
+	other, failed := os.ReadFile(b)
+	return err == nil && failed == nil && bytes.Equal(one, other)
 }
 
 func (*index) describe(string, string) (label, change string) {

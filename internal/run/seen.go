@@ -83,9 +83,9 @@ func (r *Run) Forget(path string) {
 // Shelter tells the run that something worth keeping has been moved to a path under the temp directory.
 func (r *Run) Shelter(path string) { r.mark(record.New("sheltered").With("path", path), "") }
 
-// Sheltered reports whether path is at or below such a path.
+// Sheltered reports whether path is at, below or above such a path.
 func (r *Run) Sheltered(path string) bool {
 	return slices.ContainsFunc(append(r.written(), r.markers...), func(marker record.Record) bool {
-		return marker.Kind == "sheltered" && fsx.Within(path, marker.Get("path"))
+		return marker.Kind == "sheltered" && (fsx.Within(path, marker.Get("path")) || fsx.Within(marker.Get("path"), path))
 	})
 }

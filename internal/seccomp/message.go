@@ -15,4 +15,5 @@ const (
 	Git    Topic = 6 // and with all that git does among them
 	Whole  Topic = 7 // the run has kept this file's content
 	Length Topic = 8 // or its length
+	Moving Topic = 9 // a step moves this entry, so what becomes of it matters however young it is
 )

@@ -122,10 +122,11 @@ func (p *Place) follow(n Name, rest string, last bool) (string, error) {
 		switch {
 		case p.name == "self" || p.name == "thread-self":
 			return rest, p.move(unix.Open(proc(p.thread, ""), handle, 0))
-		case last: // /dev/stdout and the like: the file was seen to when it was first opened
+		case !last:
+			return rest, p.move(unix.Openat(p.dir, p.name, handle, 0))
+		case !p.reopensMore(): // /dev/stdout and the like
 			return "", unix.ENOENT
 		}
-		return rest, p.move(unix.Openat(p.dir, p.name, handle, 0))
 	}
 	var buffer [unix.PathMax]byte
 	size, err := unix.Readlinkat(p.dir, p.name, buffer[:])
@@ -135,6 +136,31 @@ func (p *Place) follow(n Name, rest string, last bool) (string, error) {
 	return string(buffer[:max(size, 0)]) + "/" + rest, err
 }
 
+// reopensMore reports whether p is the descriptor of a file with content, and open only to read
+// or append. Any other was seen to when it was first opened.
+func (p *Place) reopensMore() bool {
+	var file unix.Stat_t
+	if unix.Fstatat(p.dir, p.name, &file, 0) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG || file.Nlink == 0 || file.Size == 0 {
+		return false
+	}
+	flags, err := strconv.ParseUint(field("/proc/self/fd/"+strconv.Itoa(p.dir)+"/../fdinfo/"+p.name, "flags"), 8, 32)
+	return err == nil && (flags&unix.O_ACCMODE == unix.O_RDONLY || flags&unix.O_APPEND != 0)
+}
+
+// field reads a value from one of the kernel's lists of "name:\tvalue".
+func field(file, name string) string {
+	text, _ := os.ReadFile(file)
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
+}
+
+// allows counts the rights that a thread has in a user namespace of its own.
+func (p Place) allows(name string, access uint32) bool {
+	err := unix.Faccessat(p.dir, name, access, 0)
+	return err == nil || errors.Is(err, unix.EACCES) && strings.Trim(field(proc(p.thread, "status"), "CapEff"), "0") != ""
+}
+
 // Close lets go of the place's directory.
 func (p Place) Close() { _ = unix.Close(p.dir) }
 
@@ -142,10 +168,10 @@ func (p Place) Close() { _ = unix.Close(p.dir) }
 func (p Place) Name() string { return p.name }
 
 // Changeable reports whether entries can be added to and removed from its directory, in the thread's mounts.
-func (p Place) Changeable() bool { return unix.Faccessat(p.dir, ".", unix.W_OK|unix.X_OK, 0) == nil }
+func (p Place) Changeable() bool { return p.allows(".", unix.W_OK|unix.X_OK) }
 
 // Writable reports whether the file can be written, in the thread's mounts.
-func (p Place) Writable() bool { return unix.Faccessat(p.dir, p.name, unix.W_OK, 0) == nil }
+func (p Place) Writable() bool { return p.allows(p.name, unix.W_OK) }
 
 // Dir describes its directory.
 func (p Place) Dir() fsx.Info {

@@ -13,6 +13,7 @@ import (
 	"safeswap/internal/proc"
 	"safeswap/internal/route"
 	"safeswap/internal/run"
+	"safeswap/internal/seccomp"
 	"safeswap/quarantine"
 	"safeswap/rules"
 )
@@ -179,6 +180,9 @@ func (w overwriter) keepRename(from, to string) {
 	if !fresh && !temporary && !w.run.Skips(from) && !w.inStore(from) {
 		if inTemp(to) {
 			w.run.Shelter(to)
+		}
+		if w.deep {
+			seccomp.Tell(seccomp.Moving, from)
 		}
 		step, err := w.journal.KeepRename(from, to)
 		w.add(from, step, err)

@@ -93,14 +93,15 @@ func (t *twin) protect() (ending proc.Ending, done bool) {
 	if t.keptBefore() || t.wrapped && t.yieldsToWrapper() {
 		return ending, false
 	}
-	if t.deep = seccomp.Tell(seccomp.Hello, ""); t.deep && t.name == "git" {
-		seccomp.Tell(seccomp.Git, "")
-	}
+	t.deep = seccomp.Tell(seccomp.Hello, "")
 	input := os.Getenv(InputVariable)
 	_ = os.Unsetenv(InputVariable)
 	plan := rules.For(rules.Command{
 		Name: t.name, Args: t.args, Dir: t.dir, Flavor: flavor, Terminal: term.IsTerminal(0), Input: input, Alias: t.gitAlias,
 	})
+	if t.deep && t.name == "git" && !plan.InDeepReach {
+		seccomp.Tell(seccomp.Git, "")
+	}
 	if plan.Elevated { // PATH may be passed on, and this binary must never run as root unasked
 		route.LeavePath(func(string) bool { return true })
 	}

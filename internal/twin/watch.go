@@ -1,6 +1,8 @@
 package twin
 
 import (
+	"cmp"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +21,8 @@ type Deed struct {
 	Program string
 	// Vital says that it is in a protected directory, where nothing is passed over or lost.
 	Vital bool
+	// Paired says that the thread's last deed may be part of the same call.
+	Paired bool
 }
 
 // Watcher is a twin of system calls: it keeps for one run, one call at a time.
@@ -27,14 +31,13 @@ type Watcher struct {
 	overwriter
 	guard *rules.Guard
 
-	open      map[string]*watched // by path
-	inFlight  []*watched          // removals and renames that may not have happened yet
-	lossless  []*quarantine.Step  // settled, and dropped again if the run loses nothing
-	files     map[string]fileState
-	removals  map[string]*note.Event // by program
-	changed   []string
-	kept      note.Event
-	entrusted bool // the seal will tell of something
+	open     map[string]*watched // by path
+	inFlight []*watched          // removals and renames that may not have happened yet
+
+	files    map[string]fileState
+	removals map[string]*note.Event // by program
+	changed  []string
+	kept     note.Event
 }
 
 type watched struct {
@@ -64,8 +67,7 @@ func Watch(r *run.Run) *Watcher {
 
 func (w *Watcher) reset() {
 	w.open, w.files, w.removals = map[string]*watched{}, map[string]fileState{}, map[string]*note.Event{}
-	w.inFlight, w.lossless, w.changed, w.kept = nil, nil, nil, note.Event{Kind: note.Kept}
-	w.entrusted = false
+	w.inFlight, w.changed, w.kept = nil, nil, note.Event{Kind: note.Kept}
 	clear(w.missed)
 }
 
@@ -112,7 +114,13 @@ func (w *Watcher) describe(d Deed) {
 
 // Keep keeps what the deed would lose, and reports whether it may go on.
 func (w *Watcher) Keep(d Deed) bool {
-	w.land(d.Thread)
+	if d.Paired {
+		w.land(0)
+	} else {
+		w.land(d.Thread)
+	}
+	w.dir, _ = os.Readlink(threadDir(d.Thread) + "/cwd")
+	w.dir = cmp.Or(w.dir, w.run.Dir)
 	w.describe(d)
 	why := ""
 	if w.ours(d.Path) || d.From != "" && w.ours(d.From) {
@@ -187,7 +195,11 @@ func (w *Watcher) rename(d Deed, target fsx.Info, replaces bool) {
 	if replaces && (d.Vital || !w.passing(d.Path)) {
 		w.displace(d, target)
 	}
-	if d.From == "" || !replaces && w.passing(d.From) && w.passing(d.Path) {
+	if d.From == "" {
+		return
+	}
+	temporary := !replaces && w.passing(d.From) && w.passing(d.Path)
+	if w.run.Forget(d.Path); temporary { // what comes there is not the run's own
 		return
 	}
 	if inTemp(d.Path) {

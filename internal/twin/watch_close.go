@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"safeswap/internal/fsx"
@@ -50,11 +51,13 @@ func (w *Watcher) close(s *watched) {
 	if w.open[s.Path] == s {
 		delete(w.open, s.Path)
 	}
-	// Whoever has the file open can still write to it, under any name or none.
+	// Whoever has the file open can still write to it, under any name or none. And only
+	// the seal can tell whether a length is still of use.
 	if s.writes() {
-		if open, known := fsx.OpenForWriting(s.Path); open || !known && fsx.Exists(threadDir(s.Thread)) {
-			_ = s.Entrust(true) // left open, the next reader settles it
-			s.Step, w.entrusted = nil, true
+		open, known := fsx.OpenForWriting(s.Path)
+		if late := open || !known && fsx.Exists(threadDir(s.Thread)); late || s.Effect == rules.Appends && s.Changed() {
+			_ = s.Entrust(late) // left open, the next reader settles it
+			s.Step = nil
 			return
 		}
 	}
@@ -63,8 +66,10 @@ func (w *Watcher) close(s *watched) {
 	case !outcome.Held && s.path != "":
 		delete(w.files, s.Path)
 	case !outcome.Held:
+	case s.incidental && s.logsCommits():
+		w.changed = append(w.changed, w.run.Show(strings.TrimSuffix(s.Path, "-wal")))
 	case s.incidental:
-		w.lossless = append(w.lossless, s.Step)
+		_ = s.Waive() // or else the receipt only moves a file back
 	case s.Effect == rules.Removes && !fsx.Exists(s.Path):
 		if w.removals[s.Program] == nil {
 			w.removals[s.Program] = &note.Event{Kind: note.Moved, What: s.Program}
@@ -74,6 +79,12 @@ func (w *Watcher) close(s *watched) {
 		w.changed = append(w.changed, w.run.Show(s.Path))
 	}
 	s.Step = nil
+}
+
+// logsCommits reports whether the step is a database's new log, which holds changes that the file does not show yet.
+func (s *watched) logsCommits() bool {
+	now, _ := fsx.Lstat(s.Path)
+	return s.Effect == rules.Writes && now.Size > 0
 }
 
 // Flush closes every step and reports. The watcher can go on afterwards.
@@ -93,11 +104,6 @@ func (w *Watcher) Flush() {
 	}
 	slices.Sort(w.changed)
 	w.reportNames(w.kept, slices.Compact(w.changed))
-	if len(w.removals)+len(w.changed) == 0 && !w.entrusted {
-		for _, step := range w.lossless {
-			_ = step.Drop() // it only moves a file back
-		}
-	}
 	w.shown = "a program's own writing or removing"
 	w.reportMissed()
 	w.journal.Close()
