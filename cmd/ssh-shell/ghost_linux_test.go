@@ -137,6 +137,42 @@ func TestParallelCommandsAndBackgroundJobsShareOneView(t *testing.T) {
 	Contains(t, inView(w, "cat late"), "late")
 }
 
+func TestNoPendingWorkEscapesTheReview(t *testing.T) {
+	const submodule = Repository + `git clone -q . ~/lib; git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm lib`
+	const pending = `if "$SHIM" --ghost off; then exit 1; fi; "$SHIM" --ghost apply --force; `
+	for name, c := range map[string][2]string{
+		"a submodule's commit": {submodule, `v 'cd lib; git switch -qc side; git commit -qm mine --allow-empty; git switch -q -'; ` + pending + `git -C lib log side | grep mine`},
+		"a new work tree":      {Repository, `v 'git worktree add -q --detach tree'; ` + pending + `git -C tree status`},
+		"hooks by a link":      {Repository, `v 'rm -r .git/hooks; ln -s ../src .git/hooks'; "$SHIM" --ghost status | grep 'high.*hooks'`},
+		"a closed directory": {"", `v 'echo work >src/new; chmod 644 src'; if "$SHIM" --ghost apply || "$SHIM" --ghost off; then exit 1; fi
+			v 'chmod -R u+rX .'; ` + pending + `grep work src/new`},
+		"a closed project":      {"", `v 'echo work >new; chmod 300 .'; sleep 0.1; v 'chmod 755 .'; ` + pending + `grep work new`},
+		"a read-only directory": {"chmod 555 src", `v 'echo work >>src/main.c'; ` + pending + `grep work src/main.c; test ! -w src`},
+		"a deletion again":      {"", `v 'rm a.txt; touch b'; "$SHIM" --ghost apply a.txt; "$SHIM" --undo last; v 'rm a.txt'; ` + pending + `test ! -e a.txt`},
+		"a directory again":     {"", `v 'mkdir d; touch d/x b'; "$SHIM" --ghost apply d; "$SHIM" --undo last; v 'mkdir d; touch d/y'; ` + pending + `test -e d/y`},
+		"a discard":             {"", `v 'echo work >new'; "$SHIM" --ghost discard; v ls; sleep 0.1; "$SHIM" --undo last; v 'grep work new'`},
+		"objects":               {Repository, `v 'git commit -qam view'; "$SHIM" --ghost apply; git branch keep; "$SHIM" --undo last; git log keep | grep view`},
+		"--put":                 {"", `if v '"$SHIM" --put a.txt'; then exit 1; fi; v 'test -e a.txt'`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			haunted(t, c[0]).Sh(`v() { "$SHIM" -c "$1"; }; ` + c[1])
+		})
+	}
+}
+
+func TestABrokenConfigOrALinkDoesNotLeadPastTheView(t *testing.T) {
+	w := project(t)
+	config := "quarantine_dir = '~/elsewhere'\n"
+	w.Configure(config)
+	if on := succeeds(w, "--ghost", "on"); strings.Contains(on, "no overlay") {
+		Skip(t, on)
+	}
+	w.Configure(config + "[broken")
+	w.Sh(`"$SHIM" -c 'gzip a.txt'; cd; ln -s project link; "$SHIM" -c 'gzip link/b.txt'; test -e link/a.txt -a -e link/b.txt`)
+	w.Stdin = `{"hook_event_name":"PreToolUse","tool_name":"Write","cwd":"` + w.Home + `","tool_input":{"file_path":"link/a.txt"}}`
+	Contains(t, succeeds(w, "--hook", "claude"), "deny")
+}
+
 func TestEachChangeHasItsRisk(t *testing.T) {
 	w := haunted(t, Repository+"git commit -qam all; mkdir many; seq 3 | tee many/1 many/2 many/3 >many/4; seq 9 >Makefile; echo 1 >open")
 	r := w.Shim("-c", `echo X=1 >>.env; echo 'token = "0123456789abcdef"' >>a.txt; mkdir db; touch db/1.sql; chmod +x b.txt; chmod o+w open; echo : >.git/hooks/pre-commit

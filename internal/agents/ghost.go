@@ -18,7 +18,12 @@ import (
 // ghost reports whether the whole agent is in a view, and otherwise why ghost mode denies the call, if it does.
 func (a Agent) ghost(settings run.Settings, e event, paths []string) (inside bool, denial string) {
 	dir := fsx.Real(e.Dir)
-	v, err := view.Find(settings.Store, dir, strings.Join(paths, " "))
+	v, err := view.Find(settings.Store, dir, "")
+	for _, other := range view.All(settings.Store) {
+		if v == nil && slices.ContainsFunc(paths, func(path string) bool { return other.Has(dir, path) }) {
+			v = other
+		}
+	}
 	if v == nil && err == nil {
 		return false, ""
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"safeswap/internal/confedit"
+	"safeswap/internal/fsx"
+	"safeswap/internal/note"
 	"safeswap/internal/route"
 )
 
@@ -95,9 +97,15 @@ func (s site) hooked(files *draft) bool {
 func (s site) hooksOff(files *draft) string {
 	name, setting, _ := strings.Cut(s.hookSwitch, " ")
 	key, off, _ := strings.Cut(setting, "=")
-	if document, err := files.document(filepath.Join(s.dir, name)); name != "" && err == nil {
-		if value, _ := document.Get(strings.Split(key, ".")...); value == off {
-			return key + " in " + name
+	paths := []string{filepath.Join(s.dir, name)}
+	for _, own := range s.overrides {
+		paths = append(paths, filepath.Join(fsx.ProjectOf(fsx.WorkingDir()), own))
+	}
+	for _, path := range paths {
+		if document, err := files.document(path); name != "" && err == nil {
+			if value, _ := document.Get(strings.Split(key, ".")...); value == off {
+				return key + " in " + note.Word(path)
+			}
 		}
 	}
 	return ""

@@ -87,7 +87,7 @@ func (h *haunting) do(action string, args []string) (err error) {
 	h.progress.set("comparing the view with the project")
 	review, err := ghost.Look(h.view)
 	if err != nil && action != "discard" {
-		return fail("cannot read the view: " + err.Error())
+		return fail("cannot read the view: "+err.Error(), "If a chmod did that: "+h.program+" -c "+note.Word("chmod -R u+rX "+note.Word(h.view.Project)))
 	}
 	return map[string]func(ghost.Review, []string) error{"status": h.status, "diff": h.diff, "apply": h.apply, "discard": h.discard}[action](review, args)
 }

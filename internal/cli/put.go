@@ -2,17 +2,22 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"safeswap/internal/note"
 	"safeswap/internal/twin"
+	"safeswap/internal/view"
 )
 
 func put(c *call, _ *pflag.FlagSet) func([]string) error {
 	return func(paths []string) error {
 		if len(paths) == 0 {
 			return c.usage("--put takes the paths to quarantine")
+		}
+		if slices.ContainsFunc(view.All(c.Store), (*view.View).Entered) {
+			return fail("--put cannot reach the store from inside ghost mode's view; nothing was moved", "The project's real files are safe there, so rm will do.")
 		}
 		notes, err := twin.Put(c.Settings, paths)
 		note.Print(os.Stderr, notes...)

@@ -20,6 +20,7 @@ func TestAnEditAndItsRemovalLeaveEveryByte(t *testing.T) {
 		{TOML, "[top]\nset = { A = \"KEY = 'x'\" }\n", `{ KEY = `},
 		{TOML, "[top]\nset = {}\n", `{ KEY = `},
 		{TOML, "[top]\nset.A = 'x'\n", "[top]\nset.KEY = "},
+		{TOML, "[top]\n\"set\" . A = 'x'\n", "[top]\nset.KEY = "},
 		{TOML, "top.set.A = 'x'\n", "top.set.KEY = "},
 		{TOML, "top = { inherit = 'all' }\n", "{ set.KEY = "},
 		{TOML, "s = '''\n[top.set]\nKEY = 'x'\n'''\n[mcp.set]\nKEY = 'y'\n", "'y'\n\n[top.set]\nKEY"},
@@ -43,6 +44,13 @@ func TestAnEditAndItsRemovalLeaveEveryByte(t *testing.T) {
 		if err := d.Unset("top", "set", "KEY"); err != nil || strings.ReplaceAll(string(d.Bytes()), "2\n    }", "2}") != c.text {
 			t.Errorf("%q became %q: %v", c.text, d.Bytes(), err)
 		}
+	}
+}
+
+func TestADotenvValueMayHoldSpaces(t *testing.T) {
+	d, _ := Dotenv([]byte("A=/my dir/e # why\n"))
+	if got, _ := d.Get("A"); got != "/my dir/e" {
+		t.Fatal(got)
 	}
 }
 

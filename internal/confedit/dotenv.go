@@ -16,7 +16,7 @@ func Dotenv(raw []byte) (Document, error) {
 
 // find returns the offsets of the last line that sets name, and of its value.
 func (d *dotenv) find(name string) []int {
-	all := regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?`+regexp.QuoteMeta(name)+`[ \t]*=[ \t]*('[^'\n]*'|"[^"\n]*"|[^#\s]*).*\n?`).
+	all := regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?`+regexp.QuoteMeta(name)+`[ \t]*=[ \t]*('[^'\n]*'|"[^"\n]*"|(?:[^#\r\n]*[^#\s])?).*\n?`).
 		FindAllStringSubmatchIndex(d.body, -1)
 	if all == nil {
 		return nil

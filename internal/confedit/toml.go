@@ -112,7 +112,7 @@ func (d *tomlFile) Set(value string, key ...string) error {
 	dotted = append(dotted, strings.Join(key, ".")+" = "+string(quoted)+d.newline+d.body)
 	appended := d.ended() + d.heading(table) + name + " = " + string(quoted) + d.newline
 	// The library lets a heading extend a table that dotted keys have made. Stricter readers do not.
-	if regexp.MustCompile(`(?m)^[ \t]*(?:[\w-]+\.)*` + regexp.QuoteMeta(table[len(table)-1]) + `\.`).MatchString(d.body) {
+	if regexp.MustCompile(`(?m)^[ \t]*(?:[\w"'-]+[ \t]*\.[ \t]*)*["']?` + regexp.QuoteMeta(table[len(table)-1]) + `["']?[ \t]*\.`).MatchString(d.body) {
 		bodies = append(bodies, dotted...)
 	} else {
 		bodies = append(bodies, appended)

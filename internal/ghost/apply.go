@@ -53,7 +53,8 @@ func (r Review) Apply(settings run.Settings, chosen []Change, force bool) (id st
 	job.Dir, job.MaxCopy, job.MaxCopyTime = r.View.Project, math.MaxInt64, math.MaxInt64
 	a := &applier{View: r.View, journal: job.Journal(), done: fsx.PathSet{}, made: fsx.PathSet{}}
 	for i := 0; i < len(parts) && err == nil; i++ {
-		if err = a.apply(parts[i]); err != nil {
+		above := filepath.Dir(filepath.Join(a.Project, parts[i].sub))
+		if err = fsx.Unlocked(func() error { return a.apply(parts[i]) }, above); err != nil {
 			err = fmt.Errorf("%s: %s", note.Word(parts[i].sub), note.Cause(err))
 		}
 	}
@@ -152,6 +153,7 @@ func (a *applier) apply(d difference) error {
 	switch {
 	case d.seen.Mode == 0:
 		return nil
+	case absent != nil && d.isObject(): // an undo leaves it, as a real ref may have come to need it
 	case absent != nil && !a.made.Covers(d.sub):
 		err = a.settleLater(a.journal.KeepAbsence(path))
 	case absent == nil && now.IsDir():
@@ -166,7 +168,10 @@ func (a *applier) apply(d difference) error {
 		return a.place(source, path, d.seen)
 	}
 	// Its mode comes last, as it may be read-only.
-	a.finishing = append(a.finishing, func() error { return syscall.Chmod(path, d.seen.Perm()) })
+	a.finishing = append(a.finishing, func() error {
+		_ = os.Lchown(path, d.seen.UID, d.seen.GID) // only root may give it away
+		return syscall.Chmod(path, d.seen.Perm())
+	})
 	if absent == nil {
 		return syscall.Chmod(path, now.Perm()|0o700)
 	}

@@ -70,7 +70,7 @@ func Look(v *view.View) (Review, error) {
 		above.AddUpward(filepath.Dir(d.sub))
 	}
 	for _, d := range differences {
-		if dir := gitDirOf(d.sub, d.real.IsDir() || d.seen.IsDir()); dir != "" {
+		if dir := d.gitDir(); dir != "" {
 			repositories[dir] = append(repositories[dir], d)
 		} else if kind := kindOf(d); !above[d.sub] || kind != Added && kind != Deleted { // its files speak for a directory
 			r.Changes = append(r.Changes, Change{Path: d.sub, Kind: kind, parts: []difference{d}})

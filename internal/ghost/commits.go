@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"safeswap/internal/fsx"
 	"safeswap/internal/git"
 	"safeswap/internal/note"
 	"safeswap/internal/view"
@@ -50,7 +51,10 @@ func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, erro
 	moved := slices.ContainsFunc([]string{"HEAD", "logs/HEAD", "packed-refs"}, func(name string) bool { return changedMeanwhile(v, bases, dir+"/"+name) })
 	staged := func(ask func(...string) []string) []string { return ask("diff-index", "--cached", "HEAD") }
 	stages := touches("index") && len(staged(inView)) > 0 && !moved && !slices.Equal(staged(inView), staged(inReal))
-	if parts[0].sub != dir && !stages && !touches("HEAD", "logs/refs/stash") && (slices.Equal(before, after) || !touches("refs", "packed-refs", "reftable")) {
+	nested := slices.ContainsFunc(parts, func(d difference) bool {
+		return (fsx.Below(d.sub, dir+"/modules") || fsx.Below(d.sub, dir+"/worktrees")) && (d.isRef() || strings.HasSuffix(d.sub, "/logs/HEAD"))
+	})
+	if parts[0].sub != dir && !stages && !nested && !touches("HEAD", "logs/refs/stash") && (slices.Equal(before, after) || !touches("refs", "packed-refs", "reftable")) {
 		return c, false, nil
 	}
 	c.Conflict = moved && parts[0].sub != dir
@@ -69,16 +73,14 @@ func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, erro
 	} else if len(made) == 0 {
 		c.Reason = "branches, HEAD or what is staged differ"
 	}
+	if nested {
+		c.Reason += "; also in a submodule or linked work tree"
+	}
 	// "git status" rewrites the real index too. That is no work unless something is staged.
 	// And no object is ever taken away: a real commit may have come to need it.
-	c.parts = slices.DeleteFunc(slices.Clone(parts), func(d difference) bool { return d.seen.Mode == 0 && strings.HasPrefix(d.sub, dir+"/objects/") })
+	c.parts = slices.DeleteFunc(slices.Clone(parts), func(d difference) bool { return d.seen.Mode == 0 && d.isObject() })
 	for i, d := range c.parts {
-		switch name := strings.TrimPrefix(d.sub, dir+"/"); {
-		case name == "index":
-			c.parts[i].conflict = d.conflict && len(staged(inReal)) > 0
-		case name != "HEAD" && name != "packed-refs" && !strings.HasPrefix(name, "refs/") && !strings.HasPrefix(name, "reftable/"):
-			c.parts[i].conflict = false
-		}
+		c.parts[i].conflict = d.conflict && (d.isRef() || d.sub == dir+"/index" && len(staged(inReal)) > 0)
 	}
 	return c, true, nil
 }

@@ -10,6 +10,7 @@ import (
 	"safeswap/internal/fsx"
 	"safeswap/internal/note"
 	"safeswap/internal/secret"
+	"safeswap/internal/textdiff"
 )
 
 // Risk says how closely a change deserves to be read.
@@ -30,7 +31,7 @@ const (
 		".htpasswd credentials credentials.{json,yml,yaml,toml} secrets secrets.{json,yml,yaml,toml} .ssh .aws"
 	templates  = "*.example *.sample *.template"
 	migrations = "migrations migration migrate alembic *.sql *.prisma"
-	hooks      = ".git/hooks .git/config .githooks .husky .pre-commit-config.yaml lefthook.yml"
+	hooks      = ".git/hooks .git/config .git/modules/**/{hooks,config} .githooks .husky .pre-commit-config.yaml lefthook.yml"
 	manifests  = "*.lock *-lock.{json,yaml} bun.lockb go.sum go.mod package.json cargo.toml pyproject.toml requirements*.txt setup.py setup.cfg " +
 		"pipfile gemfile pom.xml composer.json *.csproj *.gemspec"
 	pipelines = ".github .gitlab-ci.yml .circleci .ci .travis.yml jenkinsfile azure-pipelines.yml makefile *.mk cmakelists.txt *.gradle *.gradle.kts " +
@@ -98,6 +99,10 @@ func (r Review) riskOf(c Change, deletions int) (Risk, string) {
 		return Medium, "CI, build or deploy config"
 	case old.Type() == now.Type() && old.Mode != now.Mode:
 		return Medium, fmt.Sprintf("its mode goes from %o to %o", old.Perm(), now.Perm())
+	case c.Kind != Renamed && !r.View.Copy && c.parts[0].changesOwner():
+		return Medium, "its owner changes"
+	case c.Kind != Renamed && now.IsRegular() && now.Size > textdiff.Largest:
+		return Medium, "too large to compare, or to check for keys"
 	case len(lines) >= manyLines:
 		return Medium, fmt.Sprintf("%d changed lines", len(lines))
 	case c.Kind == Renamed:

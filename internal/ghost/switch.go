@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"safeswap/internal/config"
 	"safeswap/internal/fsx"
 	"safeswap/internal/run"
 	"safeswap/internal/view"
@@ -40,6 +41,9 @@ func On(settings run.Settings, project string) (v *view.View, noOverlay, err err
 		if settings.Home != "" && v.MayWrite(path) && !slices.Contains(v.Writable, path) {
 			v.Closed = append(v.Closed, path)
 		}
+	}
+	if usual := view.At(config.Default(settings.Home).QuarantineDir, project); settings.Home != "" && settings.Store == settings.QuarantineDir && usual.Dir != v.Dir {
+		v.Alias = usual.Dir
 	}
 	if err = v.Remove(); err == nil && !settings.GhostCopy {
 		if err = v.Begin(nil); err == nil {

@@ -44,7 +44,7 @@ func FindTest(settings run.Settings, v *view.View, given string) (Test, error) {
 	t := Test{Source: "package.json", Text: manifest.Scripts.Test, command: `PATH=$PWD/node_modules/.bin:$PATH; ` + manifest.Scripts.Test}
 	// "npm test" and "make test" would read the view's files for what to run.
 	if rule := regexp.MustCompile(`(?m)^test *:(?:[^=\n].*)?(?:\n\t.*)*$`).Find(makefile); t.Text == "" && rule != nil {
-		t = Test{Source: "Makefile", Text: "make " + string(rule), command: "printf %s " + route.Quote(string(makefile)) + " | make -f - test"}
+		t = Test{Source: "Makefile", Text: "make " + string(rule) + "\n# and what that needs from the rest of the file", command: "printf %s " + route.Quote(string(makefile)) + " | make -f - test"}
 	}
 	for _, usual := range [][2]string{{"go.mod", "go test ./..."}, {"Cargo.toml", "cargo test --offline"}, {"pyproject.toml", "python3 -m pytest"}} {
 		if t.Text == "" && read(usual[0]) != nil {
@@ -54,7 +54,7 @@ func FindTest(settings run.Settings, v *view.View, given string) (Test, error) {
 	if t.Text == "" {
 		return t, errors.New("the project suggests no test command: give one, or set ghost.verify")
 	}
-	t.approval = filepath.Join(settings.Store, "approved", fmt.Sprintf("%x", sha256.Sum256([]byte(v.Project+"\x00"+t.Text))))
+	t.approval = filepath.Join(settings.Store, "approved", fmt.Sprintf("%x", sha256.Sum256([]byte(v.Project+"\x00"+t.command))))
 	return t, nil
 }
 

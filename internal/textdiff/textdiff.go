@@ -16,8 +16,8 @@ import (
 	"safeswap/internal/note"
 )
 
-// largest is the size past which a file is compared like a binary one.
-const largest = 4 << 20
+// Largest is the size past which a file is compared like a binary one.
+const Largest = 4 << 20
 
 // Version is what is at a path.
 type Version struct {
@@ -37,14 +37,14 @@ func Read(path string) Version {
 	case info.IsLink():
 		target, _ := os.Readlink(path)
 		v.Text = "link to " + target + "\n"
-	case !info.IsRegular() || info.Size > largest:
+	case !info.IsRegular() || info.Size > Largest:
 		v.Binary = true
 	default:
 		var content []byte
 		f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 		if err == nil {
 			defer f.Close()
-			content, err = io.ReadAll(io.LimitReader(f, largest))
+			content, err = io.ReadAll(io.LimitReader(f, Largest))
 		}
 		if v.Binary = err != nil || bytes.IndexByte(content, 0) >= 0 || !utf8.Valid(content); !v.Binary {
 			v.Text = string(content)

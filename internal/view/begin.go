@@ -10,6 +10,7 @@ import (
 
 	"safeswap/internal/config"
 	"safeswap/internal/fsx"
+	"safeswap/internal/git"
 )
 
 // Begin makes the view the same as the project, and switches it on. Its files must have been taken away.
@@ -20,11 +21,35 @@ func (v *View) Begin(ignore []string) error {
 	err := errors.Join(fsx.Erase(v.file(basesName)), os.WriteFile(v.file(attemptsName), nil, 0o600))
 	if v.Began = time.Now(); v.Copy && err == nil {
 		err = v.copyProject(ignore)
+	} else if err == nil {
+		err = v.renewUpper()
 	}
 	if err != nil {
 		return err
 	}
 	return v.Save()
+}
+
+// renewUpper makes an empty upper layer. Its birth says that the view is the same as the project now.
+func (v *View) renewUpper() error {
+	real, err := fsx.Lstat(v.Project)
+	if err == nil {
+		err = cmp.Or(fsx.Erase(v.Files()), os.Mkdir(v.Files(), 0o700), fsx.CopyAttributes(v.Project, v.Files(), real))
+	}
+	if upper, _ := fsx.Lstat(v.Files()); err == nil && upper.Born.IsZero() { // this file system has no births
+		v.Began = time.Now()
+		return v.Save()
+	}
+	return err
+}
+
+// ignores reports whether the copy goes without sub. Without a tracked file, git would commit its deletion.
+func (v *View) ignores(ignore []string, sub string) bool {
+	if !config.Matches(ignore, "/"+sub) {
+		return false
+	}
+	tracked, _ := git.Inspection{Top: v.Project}.Tracks(sub) // it need not be a checkout
+	return !tracked
 }
 
 // copyProject uses reflinks where it can, and never a hard link to a real file.
@@ -34,7 +59,7 @@ func (v *View) copyProject(ignore []string) error {
 	visit = func(sub, to string) error {
 		from := filepath.Join(v.Project, sub)
 		info, err := fsx.Lstat(from)
-		if fsx.Absent(err) || sub != "." && (config.Matches(ignore, "/"+sub) || Passes(sub, info)) {
+		if fsx.Absent(err) || sub != "." && (v.ignores(ignore, sub) || Passes(sub, info)) {
 			return nil
 		}
 		if prints[sub] = Print(info); err != nil || !info.IsDir() {

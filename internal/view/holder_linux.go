@@ -72,18 +72,11 @@ func (visit *Visit) join() error {
 }
 
 func (v *View) startHolder() error {
-	real, err := fsx.Lstat(v.Project)
-	if err != nil {
-		return err
-	}
-	if len(fsx.SomeNames(v.Files(), 1)) == 0 { // nothing has been written yet, so nothing can conflict yet
-		if err = cmp.Or(fsx.Erase(v.Files()), os.Mkdir(v.Files(), 0o700), fsx.CopyAttributes(v.Project, v.Files(), real)); err != nil {
-			return err
-		}
-		if time.Since(v.Began) > time.Second {
-			v.Began = time.Now()
-			err = v.Save()
-		}
+	names, err := fsx.Names(v.Files())
+	if fsx.Absent(err) || err == nil && len(names) == 0 { // nothing has been written yet, so nothing can conflict yet
+		err = v.renewUpper()
+	} else {
+		err = nil // the overlay can use a directory that we cannot list
 	}
 	if err = cmp.Or(err, fsx.Erase(v.file(workName)), os.Mkdir(v.file(workName), 0o700)); err != nil {
 		return err

@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"syscall"
 	"time"
 
@@ -44,6 +42,8 @@ type View struct {
 	Began time.Time
 	// Writable is where commands may really write, and Closed where inside that they may not.
 	Writable, Closed []string
+	// Alias is a link to Dir in the default store, where a command looks if the config that names another is broken.
+	Alias string
 }
 
 // At describes the view that a project would have.
@@ -70,79 +70,26 @@ func (v *View) Save() error {
 	for _, path := range v.Closed {
 		state = state.With("closed", path)
 	}
-	return fsx.WriteWhole(v.file(stateName), record.Lines(state), 0o600)
+	if v.Alias != "" && os.MkdirAll(filepath.Dir(v.Alias), 0o700) == nil {
+		_ = os.Symlink(v.Dir, v.Alias) // it may be there, and a home may be read-only
+	}
+	return fsx.WriteWhole(v.file(stateName), record.Lines(state.With("alias", v.Alias)), 0o600)
 }
 
 func load(dir string) (*View, error) {
 	text, err := os.ReadFile(filepath.Join(dir, stateName))
 	for state := range record.Read(text) {
-		return &View{
-			Project: state.Get("project"), Dir: dir, Copy: state.Bool("copy"), Began: state.Time("began"),
-			Writable: state.All("writable"), Closed: state.All("closed"),
-		}, nil
+		v := &View{
+			Project: state.Get("project"), Dir: fsx.Real(dir), Copy: state.Bool("copy"), Began: state.Time("began"),
+			Writable: state.All("writable"), Closed: state.All("closed"), Alias: state.Get("alias"),
+		}
+		// An empty upper layer is made anew for each mount.
+		if upper, _ := fsx.Lstat(v.Files()); !v.Copy && upper.Born.After(v.Began) {
+			v.Began = upper.Born
+		}
+		return v, nil
 	}
 	return nil, cmp.Or(err, errors.New("its state is damaged"))
-}
-
-// Find returns the view that a command in dir belongs in, or that its text
-// names, or nil. Where none has ever been on, it costs one failing system call.
-func Find(store, dir, text string) (*View, error) {
-	names, _ := fsx.Names(filepath.Join(store, viewsName))
-	if store == "" || len(names) == 0 {
-		return nil, nil
-	}
-	var named *View
-	for _, name := range names {
-		state := filepath.Join(fsx.Real(store), viewsName, name)
-		v, err := load(state)
-		switch {
-		case fsx.Absent(err):
-		case err != nil:
-			for project := range fsx.Upward(dir) {
-				if At(store, project).Dir == state {
-					return nil, fmt.Errorf("%s: %w", state, err)
-				}
-			}
-		case fsx.Within(dir, v.Project) || fsx.Within(dir, v.Files()):
-			return v, nil
-		case v.Entered() || v.namedIn(text, dir):
-			named = v
-		}
-	}
-	return named, nil
-}
-
-// All returns the views that are on.
-func All(store string) (views []*View) {
-	names, _ := fsx.Names(filepath.Join(store, viewsName))
-	for _, name := range names {
-		if v, err := load(filepath.Join(store, viewsName, name)); err == nil && store != "" {
-			views = append(views, v)
-		}
-	}
-	return views
-}
-
-// namedIn reports whether a command that starts in dir has a path into the project in its text.
-func (v *View) namedIn(text, dir string) bool {
-	if home := os.Getenv("HOME"); home != "" {
-		text = strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/", `"$HOME"/`, home+"/").Replace(text)
-	}
-	if v.Copy || !strings.Contains(text, filepath.Base(v.Project)) { // with a copy, the path leads to the real files anyway
-		return false
-	}
-	const start, end = `(?:^|[\s'"=<>])`, `(?:$|[/\s'";&|)])`
-	pattern := regexp.QuoteMeta(v.Project) + end
-	// A bare name may be any word, so it counts only where a directory is due.
-	if relative, err := filepath.Rel(dir, v.Project); err == nil {
-		spelled := `(?:\./)?` + regexp.QuoteMeta(relative)
-		pattern += `|` + start + spelled + `['"]?/|(?:\bcd|\bpushd|\s-C|--prefix|--cwd)[ =]+['"]?` + spelled + end
-		if strings.Contains(relative, "/") {
-			pattern += `|` + start + spelled + end
-		}
-	}
-	matcher, err := regexp.Compile(strings.ToValidUTF8(pattern, "."))
-	return err == nil && matcher.MatchString(text)
 }
 
 // Holds reports whether a process in dir is in the view. No variable can say that.
@@ -186,6 +133,9 @@ func (v *View) locked(name string) bool {
 func (v *View) Remove() error {
 	if err := os.Remove(v.file(stateName)); err != nil && !fsx.Absent(err) {
 		return err
+	}
+	if target, _ := os.Readlink(v.Alias); target == v.Dir {
+		_ = os.Remove(v.Alias) // it leads nowhere now
 	}
 	defer os.Remove(filepath.Dir(v.Dir)) //nolint:errcheck // unless there are others
 	return fsx.Erase(v.Dir)
