@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"safeswap/internal/note"
+	"safeswap/quarantine"
+)
+
+// undoRequest is what the user has asked to be brought back.
+type undoRequest struct {
+	ids []string // newest first
+	quarantine.Selection
+	words  string   // that ask for it again
+	purged []string // the receipts of a rewind's time that hold nothing any more
+}
+
+func (c *call) requestOne(args []string) (request undoRequest, err error) {
+	var r quarantine.Receipt
+	switch {
+	case len(args) > 0:
+		if request.Paths, err = c.locateAll(args[1:]); err == nil {
+			r, err = c.find(args[0], request.Paths...)
+		}
+	case term.IsTerminal(0) && term.IsTerminal(1) && !underAgent():
+		r, err = c.pick()
+	default:
+		err = c.usage("--undo takes an id, or last")
+	}
+	if err == nil {
+		err = c.checkUndoable(r)
+	}
+	request.ids, request.words = []string{r.ID}, r.ID
+	for _, path := range request.Paths {
+		if contents, failed := c.history().Read(r.ID, path); err == nil && failed == nil && len(contents.Items) == 0 {
+			err = fail("receipt "+r.ID+" does not hold "+c.path(path), "What it holds: "+c.program+" --show "+r.ID,
+				"From several receipts: "+c.program+" --undo --since WHEN PATH...")
+		}
+		request.words += " " + c.path(path)
+	}
+	return request, err
+}
+
+func (c *call) requestSince(since time.Time, args []string, everywhere bool) (request undoRequest, err error) {
+	request.Local, request.words = true, "--since "+since.Format("2006-01-02T15:04:05")
+	if request.Paths, err = c.locateAll(args); err != nil {
+		return request, err
+	}
+	var elsewhere int64
+	for _, r := range c.search(query{since: since, tools: true, only: destructive}) {
+		if !restorable(r) && r.State != quarantine.Purged {
+			continue
+		}
+		here, _ := c.reach(r)
+		switch here = everywhere || len(args) > 0 || here || c.ofThisProject(r); {
+		case here && r.State == quarantine.Purged:
+			request.purged = append(request.purged, r.ID)
+		case here:
+			request.ids = append(request.ids, r.ID)
+		case r.State != quarantine.Purged:
+			elsewhere++
+		}
+	}
+	if c.progress.stop(); elsewhere > 0 {
+		note.Print(os.Stderr, "left alone: "+note.Count(elsewhere, "receipt")+" from other directories; --all includes them")
+	}
+	if everywhere {
+		request.words += " --all"
+	}
+	for _, path := range request.Paths {
+		request.words += " " + c.path(path)
+	}
+	if len(request.ids) == 0 {
+		err = fail("there is nothing to undo here since " + since.Format(time.DateTime))
+	}
+	return request, err
+}
+
+func (c *call) checkUndoable(r quarantine.Receipt) error {
+	switch r.State {
+	case quarantine.Undone:
+		if by := c.history().Find(r.UndoneBy); len(by) == 1 && by[0].Undoable() {
+			return fail("receipt "+r.ID+" is already undone", "Redo: "+c.program+" --undo "+r.UndoneBy,
+				"Each version that the undo replaced is a step of "+c.program+" --show "+r.UndoneBy,
+				"To copy one: "+c.program+" --undo "+r.UndoneBy+" --to DIR --step N")
+		}
+		return fail("receipt " + r.ID + " is already undone")
+	case quarantine.Purged:
+		return fail("receipt " + r.ID + " was purged, so its files are gone")
+	case quarantine.NotCovered:
+		return fail("receipt " + r.ID + " only records a command; nothing of it was kept")
+	}
+	return nil
+}
