@@ -42,13 +42,17 @@ func (s *script) sourceGuard() string {
 
 // guard is commands that expand the target as its redirection will. With
 // effects they run in a subshell, so that those happen only once.
-func (s *script) guard(how, target string, effects bool) string {
+// One that may be repeated first looks for the link to a file that has been kept.
+func (s *script) guard(how, target string, effects, repeated bool) string {
 	if s.shell.dialect == bash || s.shell.dialect == zsh && containsAny(target, "*", "?") {
 		target = "( " + target + " )" // these also match patterns here
 	}
 	// Only simple commands: bash prints a substitution anew, and a loop would add lines.
-	text := "__ss_how=" + how + " __ss=" + target + "; " + s.sourceGuard()
-	if effects {
+	text := "__ss_how=" + how + " __ss=" + target + "; "
+	if repeated {
+		text += `[ "${` + run.SeenVariable + `:-/dev/null}/` + how + `.${__ss+${__ss##*/}}" -ef "${__ss-}" ] && unset __ss __ss_how || `
+	}
+	if text += s.sourceGuard(); effects {
 		return " ( " + text + " ) 2>&- || :; "
 	}
 	return text + "; "

@@ -35,6 +35,9 @@ func (s *script) place(statement *syntax.Stmt) {
 		s.pipelines[command.Stmt] = s.whole(statement)
 	case *syntax.FuncDecl:
 		s.unguardable[command.Body] = true
+		s.repeatedEnd = max(s.repeatedEnd, int(command.End().Offset()))
+	case *syntax.ForClause, *syntax.WhileClause:
+		s.repeatedEnd = max(s.repeatedEnd, int(command.End().Offset()))
 	}
 }
 
@@ -120,7 +123,7 @@ func (s *script) redirections(statement *syntax.Stmt) {
 			(len(kinds.parameters) == 0 || !s.argumentsHaveEffects(statement))
 		switch {
 		case repeatable && precedable && (!s.strict || kinds.effects):
-			s.guardBefore(whole, start, end, s.guard(how, source, kinds.effects))
+			s.guardBefore(whole, start, end, s.guard(how, source, kinds.effects, start < s.repeatedEnd))
 		case !kinds.effects:
 			s.guardInside(statement, target, how, kinds.commands)
 		}

@@ -62,6 +62,7 @@ type script struct {
 	feeders       map[*syntax.Stmt]*syntax.Stmt // the part before each in its pipeline
 	unguardable   map[*syntax.Stmt]bool         // nothing can go before it
 	backgroundEnd int                           // the offset up to which commands run in the background
+	repeatedEnd   int                           // of the last loop or function so far
 }
 
 // rewrite returns text with its splices, and reports whether all of it was understood.

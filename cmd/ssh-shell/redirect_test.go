@@ -46,6 +46,27 @@ func TestRedirectionsUndo(t *testing.T) {
 	}, everyShell...)
 }
 
+// A guard in a function or a loop has a shorter way to know a file again.
+func TestRepeatedRedirectionsUndo(t *testing.T) {
+	const functions = `set -eu; w() { for f; do echo w >"$f"; done; }; a() { echo a >>"$1"; }; `
+	compareAll(t, []Case{
+		{Name: "append, then truncate", Run: functions + "a a.txt; a a.txt; w a.txt $PWD/a.txt; a a.txt; set | grep ^__ss || :"},
+		{Name: "the same name elsewhere", Setup: "echo old >src/a.txt", Run: functions + "w a.txt; cd src; w a.txt ../a.txt"},
+		{Name: "two names", Setup: "ln a.txt src/a.txt", Run: functions + "w a.txt src/a.txt; a a.txt; a src/a.txt"},
+		{Name: "a file moves in", Run: functions + "w a.txt; mv b.txt a.txt; w a.txt"},
+		{Name: "a directory moves in", Setup: "echo old >out/main.c", Run: functions + "w src/main.c main.c; mv src gone; mv out src; w src/main.c"},
+		{Name: "a link takes its place", Run: functions + "w a.txt; ln -sf b.txt a.txt; w a.txt"},
+		{Name: "a link turns", Setup: "ln -s src l; echo old >out/main.c", Run: functions + "w l/main.c; ln -sfn out l; w l/main.c"},
+	}, everyShell...)
+}
+
+func TestALoopReadsTheGuardOnceForAKeptFile(t *testing.T) {
+	r := project(t).Shim("-c", `set -x; for i in 1 2 3; do echo $i >a.txt; echo $i >>"$PWD/b.txt"; done`)
+	if n := strings.Count(r.Stderr, "+ . "); n != 2 {
+		t.Fatalf("%d times: %+v", n, r)
+	}
+}
+
 func TestBashRedirections(t *testing.T) {
 	compareAll(t, []Case{
 		{Name: "both streams", Run: "echo x &>a.txt; echo x &>>b.txt; echo x >&.env; f=src/main.c; echo x >&$f; f=2; echo x >&$f; exec {fd}>out/app"},
@@ -53,6 +74,7 @@ func TestBashRedirections(t *testing.T) {
 		{Name: "effect in an argument", Setup: "echo old >f1", Run: "i=0; echo $((i++)) >f$i"},
 		{Name: "time", Run: "TIMEFORMAT=; true && time echo x >a.txt"},
 		{Name: "process substitution", Run: "echo x > >(cat); wait $!", Expect: Quiet},
+		{Name: "no match in a loop", Run: "set -u; shopt -s nullglob; for i in 1 2; do echo x >*.absent; done", Expect: Quiet},
 		{Name: "ambiguous", Run: "echo x >*.txt; f='a.txt b.txt'; echo x >$f", Expect: Quiet},
 	}, "bash")
 }

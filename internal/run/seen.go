@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,8 @@ import (
 // dealt with, so that a loop of redirections need not start a process each turn.
 // The shell reads and writes it too. For a file, "m" and its base name there
 // hold one line: a Sighting and the file's path as the shell spells it.
+// For one that was kept, the Sighting, a dot and its base name are also a link to
+// it, which a shell can test far faster than it can read a line.
 const SeenVariable = "SAFE_SWAP_SEEN"
 
 // Sighting says what a run has done about a file.
@@ -39,16 +42,36 @@ func (r *Run) Remember() {
 	}
 }
 
-func (r *Run) sightingFile(path string) string {
-	if r.seen == "" {
-		return filepath.Join(os.DevNull, "none")
+func (r *Run) seenName(prefix, path string) string {
+	return cmp.Or(r.seen, os.DevNull) + "/" + prefix + path[strings.LastIndexByte(path, '/')+1:]
+}
+
+func (r *Run) sightingFile(path string) string { return r.seenName("m", path) }
+
+func (r *Run) sightingLink(path string, what Sighting) string {
+	return r.seenName(string(what)+".", path)
+}
+
+// drop forgets whichever file of that base name was seen.
+func (r *Run) drop(path string) {
+	if os.Remove(r.sightingFile(path)) == nil {
+		_ = os.Remove(r.sightingLink(path, SeenWhole))
+		_ = os.Remove(r.sightingLink(path, SeenLength))
 	}
-	return r.seen + "/m" + path[strings.LastIndexByte(path, '/')+1:]
 }
 
 // Saw records a sighting of the file at the absolute path.
 func (r *Run) Saw(path string, what Sighting) {
-	_ = os.WriteFile(r.sightingFile(path), []byte(string(what)+path+"\n"), 0o600) // it only saves work
+	if os.WriteFile(r.sightingFile(path), []byte(string(what)+path+"\n"), 0o600) != nil || what == SeenNew {
+		return // it only saves work
+	}
+	// The test is for the same inode, and each name of a file is kept by itself.
+	if info, _ := fsx.Lstat(path); info.IsRegular() && info.Links == 1 {
+		for _, covered := range slices.Compact([]Sighting{SeenLength, what}) {
+			_ = os.Remove(r.sightingLink(path, covered))
+			_ = os.Symlink(fsx.Real(path), r.sightingLink(path, covered))
+		}
+	}
 }
 
 // Made reports whether the run made the file at path, which has no link in its directory part.
@@ -67,15 +90,22 @@ func (r *Run) Forget(path string) {
 	if r.seen == "" {
 		return
 	}
-	_ = os.Remove(r.sightingFile(path))
+	r.drop(path)
 	if info, _ := fsx.Lstat(path); info.IsRegular() {
 		return
 	}
 	names, _ := fsx.Names(r.seen)
 	for _, name := range names {
-		line, _ := os.ReadFile(filepath.Join(r.seen, name))
+		entry := filepath.Join(r.seen, name)
+		if name[0] != 'm' {
+			if target, _ := os.Readlink(entry); fsx.Within(target, path) {
+				_ = os.Remove(entry)
+			}
+			continue
+		}
+		line, _ := os.ReadFile(entry)
 		if spelled := strings.TrimSuffix(string(line), "\n"); len(spelled) < 2 || fsx.Within(fsx.Real(spelled[1:]), path) {
-			_ = os.Remove(filepath.Join(r.seen, name))
+			r.drop(name[1:])
 		}
 	}
 }
