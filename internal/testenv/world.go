@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
@@ -45,6 +46,12 @@ func Main(m *testing.M) int {
 	if out, err := build.CombinedOutput(); errors.Join(err, os.Chmod(dir, 0o755)) != nil {
 		fmt.Fprintf(os.Stderr, "cannot build: %v\n%s", err, out)
 		return 1
+	}
+	// Under nohup, commands would inherit these ignored. A caught signal is passed on as the default.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 	return m.Run()
 }
@@ -97,7 +104,8 @@ func New(t testing.TB) *World {
 	root, err := os.MkdirTemp("", "safe-swap-test-")
 	Must(t, err)
 	root = fsx.Real(root)
-	t.Cleanup(func() { Must(t, fsx.Erase(root)) })
+	// A shim whose output a test has seen may still be writing its receipt.
+	t.Cleanup(func() { Eventually(t, "the removal of "+root, func() bool { return fsx.Erase(root) == nil }) })
 	w := &World{T: t, Root: root, Home: root + "/home", Project: root + "/home/project", Store: root + "/home/.safe-swap"}
 	w.Env = map[string]string{
 		"HOME": w.Home, "TMPDIR": root + "/tmp", "OTHER": root + "/other", "BIN": root + "/bin", "SHIM": Binary,
