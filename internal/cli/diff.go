@@ -176,7 +176,7 @@ func (d *differ) tree(kept, path string) {
 	case now.IsDir() && !old.IsDir():
 		d.remark("empty directory " + d.path(path) + ": new")
 	}
-	d.file(path, unlessDir(old), unlessDir(now))
+	d.file(path, old.UnlessDir(), now.UnlessDir())
 	for _, name := range names {
 		inner := ""
 		if old.IsDir() {
@@ -184,14 +184,6 @@ func (d *differ) tree(kept, path string) {
 		}
 		d.tree(inner, filepath.Join(path, name))
 	}
-}
-
-// unlessDir lets a directory count as no file.
-func unlessDir(v textdiff.Version) textdiff.Version {
-	if v.IsDir() {
-		return textdiff.Version{}
-	}
-	return v
 }
 
 // isDir reports whether path is known to be a directory.

@@ -77,18 +77,8 @@ func (c *timelineCall) diffSince(word string, paths []string, style diffStyle) e
 
 func describeDifference(d timeline.Difference) differenceJSON {
 	line := differenceJSON{Path: d.Path, Change: string(d.How), Binary: d.Old.Binary || d.Now.Binary, Lacking: d.Lacking}
-	if d.IsDir && d.How == timeline.Changed {
-		line.Lines = textdiff.Lines(d.Old, d.Now)
-	} else if !d.IsDir {
-		line.Lines = textdiff.Lines(unlessDir(d.Old), unlessDir(d.Now))
-	}
-	for _, text := range line.Lines {
-		if strings.HasPrefix(text, "+") {
-			line.Added++
-		} else if strings.HasPrefix(text, "-") {
-			line.Deleted++
-		}
-	}
+	line.Lines = d.Lines()
+	line.Added, line.Deleted = textdiff.Count(line.Lines)
 	return line
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"safeswap/internal/ghost"
 	"safeswap/internal/sys/route"
+	"safeswap/internal/text/note"
 )
 
 func (g *ghostCall) verify(args []string) error {
@@ -55,8 +56,8 @@ func (g *ghostCall) getApproval(test ghost.Test) error {
 }
 
 func (g *ghostCall) sayResult(result ghost.Result) {
-	for line := range strings.Lines(result.Log) {
-		g.say(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+	for _, line := range note.PlainLines(result.Log) {
+		g.say(strings.ReplaceAll(line, "\t", "    "))
 	}
 	tint := red
 	if result.Passed {

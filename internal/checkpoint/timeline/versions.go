@@ -20,6 +20,17 @@ type Difference struct {
 	Lacking string
 }
 
+// Lines returns its diff. A directory that has come or gone has none.
+func (d Difference) Lines() []string {
+	switch {
+	case !d.IsDir:
+		return textdiff.Lines(d.Old.UnlessDir(), d.Now.UnlessDir())
+	case d.How == Changed:
+		return textdiff.Lines(d.Old, d.Now)
+	}
+	return nil
+}
+
 // Diff calls each for the paths of the project that differ from what they were at a point, as far as they are at or below paths,
 // if any. It returns what has changed of git's state.
 func (t *Timeline) Diff(point Point, paths []string, each func(Difference)) (gitChanges []string, err error) {

@@ -16,20 +16,8 @@ import (
 // Clean makes text safe to print: one line, with everything that a terminal
 // would obey or hide written as an escape.
 func Clean(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		c, size := utf8.DecodeRuneInString(text)
-		invalid := c == utf8.RuneError && size == 1
-		if strconv.IsPrint(c) && !invalid {
-			out.WriteString(text[:size])
-		} else {
-			quoted := strconv.Quote(text[:size])
-			out.WriteString(quoted[1 : len(quoted)-1])
-		}
-		text = text[size:]
-	}
 	// Whoever looks for the prefix must find only the one that starts a note.
-	return strings.ReplaceAll(out.String(), "[safe-swap]", `\[safe-swap\]`)
+	return strings.ReplaceAll(escapeAllBut(text, strconv.IsPrint), "[safe-swap]", `\[safe-swap\]`)
 }
 
 // Word shows one argument or path, quoted if it is more than a plain word.

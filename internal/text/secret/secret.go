@@ -20,6 +20,10 @@ const (
 		`[sr]k_live_\w{16,}|xox[abeprs]-[\w-]{10,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}|npm_\w{30,}|hf_\w{30,}|` +
 		`eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+)|` +
 		`-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$)`
+
+	// Whatever matches names or shapes holds one of these words, in lower case.
+	nameSigns  = "token secret pass pwd key credential auth"
+	shapeSigns = "ghp_ gho_ ghu_ ghs_ ghr_ glpat- sk- k_live_ xox akia asia aiza npm_ hf_ eyj github_pat_ -----begin"
 )
 
 // rule hides what lies between the first and the second group of its pattern.
@@ -30,7 +34,6 @@ type rule struct {
 }
 
 func rules() []rule {
-	const nameSigns = "token secret pass pwd key credential auth"
 	const sameCommand = `\b[^;&|\n]*?\s`
 	return []rule{
 		{"authorization: cookie: -key: -token:", `(?i)((?:authorization|cookie|x-[\w-]*(?:key|token)|api-key|private-token):\s*)[^'"\\\n]+`},
@@ -45,7 +48,7 @@ func rules() []rule {
 		{"curl wget", `((?:curl|wget)` + sameCommand + `(?:-[a-zA-Z]*u\s*|--user[ =])['"]?[^\s:]+:)`},
 		{"mysql mariadb", `((?:mysql|mariadb)\w*` + sameCommand + `-p)`},
 		{"sshpass login", `((?:sshpass\s+|(?:docker|podman|az) login` + sameCommand + `)-p\s*)`},
-		{"gh glpat- sk- k_live_ xox akia asia aiza npm_ hf_ eyj github_pat_ -----begin", `()(?:` + shapes + `)()`},
+		{shapeSigns, `()(?:` + shapes + `)()`},
 	}
 }
 
@@ -53,7 +56,7 @@ func rules() []rule {
 func Mask(command string) string {
 	lower := strings.ToLower(command)
 	for _, r := range rules() {
-		if !slices.ContainsFunc(strings.Fields(r.signs), func(sign string) bool { return strings.Contains(lower, sign) }) {
+		if !holdsSign(lower, r.signs) {
 			continue
 		}
 		for _, at := range slices.Backward(compiled(r.pattern).FindAllStringSubmatchIndex(command, -1)) {
@@ -61,6 +64,15 @@ func Mask(command string) string {
 		}
 	}
 	return command
+}
+
+func holdsSign(lower, signs string) bool {
+	for sign := range strings.SplitSeq(signs, " ") {
+		if strings.Contains(lower, sign) {
+			return true
+		}
+	}
+	return false
 }
 
 // hide replaces the secret in one match of a rule. at holds the start and end of the match, and then of each group.
@@ -139,7 +151,7 @@ func IsName(variable string) bool { return compiled(`(?i)` + names + `$`).MatchS
 // LooksLikeKey reports whether a line of a file has an issuer's key, or gives a secret's name a literal value.
 func LooksLikeKey(line string) bool {
 	const literal = `(?:["'][^\s"'$<{]{12,}["']|[\w+/=-]*\d[\w+/=-]{11,}\s*$)`
-	return compiled(shapes + `|(?i:` + names + `["']?\s*[:=]\s*` + literal + `)`).MatchString(line)
+	return holdsSign(strings.ToLower(line), nameSigns+" "+shapeSigns) && compiled(shapes+`|(?i:`+names+`["']?\s*[:=]\s*`+literal+`)`).MatchString(line)
 }
 
 // cache holds the patterns that have been compiled. Compiling all of them at start-up would slow down every command.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -26,6 +25,8 @@ type Version struct {
 	// Text is the content of a text file, or the target of a link.
 	Text   string
 	Binary bool // or too large, unreadable or special
+	// Data is the content of a binary file, if that has been read.
+	Data []byte
 }
 
 // Read returns the version at path. It follows no link, and content that cannot be read counts as binary.
@@ -56,10 +57,20 @@ func Describe(info fsx.Info, target string) Version {
 	return Version{Info: info, Exists: true, Binary: !info.IsDir()}
 }
 
-// WithContent returns the version of a regular file with these bytes.
+// WithContent returns the version of a regular file with these bytes. As for git, it is text unless it has a NUL, whatever its encoding.
 func (v Version) WithContent(content []byte) Version {
-	if v.Binary = bytes.IndexByte(content, 0) >= 0 || !utf8.Valid(content); !v.Binary {
+	if v.Binary = bytes.IndexByte(content, 0) >= 0; v.Binary {
+		v.Data = content
+	} else {
 		v.Text = string(content)
+	}
+	return v
+}
+
+// UnlessDir lets a directory count as no file.
+func (v Version) UnlessDir() Version {
+	if v.IsDir() {
+		return Version{}
 	}
 	return v
 }

@@ -16,7 +16,7 @@ func TestEachKindOfDifferenceIsShown(t *testing.T) {
 		{"touch old now; chmod 644 old; chmod 755 now", "mode 100644 -> 100755"},
 		{"ln -s a old; ln -s b now", "@@ -1 +1 @@|-link to a|+link to b"},
 		{`printf 'a\0' >old`, "binary: 2 bytes -> absent"},
-		{`echo a >old; printf '\377' >now`, "binary: 2 bytes -> 1 byte"},
+		{`echo a >old; printf 'caf\351\n' >now`, "@@ -1 +1 @@|-a|+caf\xe9"},
 		{"mkfifo now", "binary: absent -> 0 bytes"},
 		{"yes | head -c 4194305 >now", "binary: absent -> 4,194,305 bytes"},
 	} {
