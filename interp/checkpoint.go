@@ -55,6 +55,6 @@ func (l *launch) beginCheckpoints(r *run.Run, survey splice.Survey, outer *run.R
 	if err != nil && r.Strict && !survey.IsSwitchedOff {
 		r.End() // whose note of the failure the refusal replaces
 		cause, _, _ := strings.Cut(note.Cause(err), "\n")
-		l.refuse(1, "strict mode: no checkpoint could be taken: "+cause, "ask the user to run "+run.Program()+" --doctor")
+		l.refuseStrictly(r.Settings, "no checkpoint could be taken: "+cause, "ask the user to run "+run.Program()+" --doctor")
 	}
 }

@@ -3,11 +3,13 @@ package interp
 import (
 	"os"
 
+	"safeswap/internal/agent"
 	"safeswap/internal/config"
 	"safeswap/internal/ghost"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/run"
 	"safeswap/internal/shell"
+	"safeswap/internal/splice"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/proc"
 	"safeswap/internal/text/note"
@@ -25,10 +27,13 @@ func (l *launch) enterGhostView(settings config.Settings) *view.Visit {
 	if v == nil || (v.Copy && v.Holds(dir)) {
 		return nil
 	}
-	notes := ghost.RecordAttempts(v, text, dir)
+	notes := ghost.RecordAttempts(v, text, dir, func(path string) bool { return agent.Knowledge{}.IsSnapshot(settings.Home, path) })
 	if v.Entered() {
 		note.Print(os.Stderr, notes...)
 		l.replaceUs(nil)
+	}
+	if !v.Copy && l.survey().Effect != splice.OnlyReads {
+		ghost.RememberProject(settings, v.Project)
 	}
 	visit, err := v.Enter(dir)
 	l.refuseWithoutView(err)

@@ -9,6 +9,7 @@ import (
 
 	"safeswap/internal/agent"
 	"safeswap/internal/agent/handover"
+	"safeswap/internal/config"
 	"safeswap/internal/run"
 	"safeswap/internal/shell"
 	"safeswap/internal/splice"
@@ -98,6 +99,15 @@ func failedToStart(path string, err error) proc.Ending {
 func (l *launch) refuse(status int, why, hint string) {
 	note.Print(os.Stderr, note.Compose([]note.Event{{Kind: note.Refused, Why: why, What: l.shortCommand(), Hint: hint}}, "")...)
 	os.Exit(status)
+}
+
+// refuseStrictly is refuse for strict mode, whose refusals the timeline shows.
+func (l *launch) refuseStrictly(settings config.Settings, why, hint string) {
+	r := run.New(settings, l.command())
+	r.Origin = agent.OriginOf(settings, r.Dir, r.Command)
+	r.Report(note.Event{Kind: note.Refused, Why: "strict mode: " + why, What: l.shortCommand(), Hint: hint})
+	r.End() // whose notes the refusal replaces
+	l.refuse(1, "strict mode: "+why, hint)
 }
 
 // supervise runs the shell as a child, and waits for it.

@@ -31,7 +31,7 @@ func (l *launch) protect(settings config.Settings) {
 		why := "no place for the twins: " + note.Cause(err)
 		mayDestroy := l.Source != shell.FromArgument || splice.MayDestroy(l.command())
 		if settings.Strict && mayDestroy {
-			l.refuse(1, "strict mode: "+why, "ask the user to make room")
+			l.refuseStrictly(settings, why, "ask the user to make room")
 		}
 		l.tell(why)
 		return
@@ -71,7 +71,7 @@ func (l *launch) spliceCommand(rewriter *splice.Rewriter, settings config.Settin
 	}
 	if hidesLoss(l.script.Hidden, settings) {
 		if settings.Strict {
-			l.refuse(1, "strict mode: "+whyHidden, "write it in plainer shell syntax")
+			l.refuseStrictly(settings, whyHidden, "write it in plainer shell syntax")
 		}
 		l.tell(whyHidden)
 	}

@@ -98,6 +98,9 @@ func TestRealAgentsInGhostMode(t *testing.T) {
 				if lines := before.Differences(inProject(w), true); len(lines) > 0 {
 					t.Fatal(lines)
 				}
+				if strings.Contains(status, "attempt") { // such as its own snapshot of the shell
+					t.Fatal(status)
+				}
 			})
 		}
 	}

@@ -274,7 +274,6 @@ func (c *projectContent) add(path string, at time.Time) *holding {
 }
 
 func (c *projectContent) read() error {
-	c.oldest = time.Now()
 	if err := c.load(); err != nil {
 		return err
 	}
@@ -282,6 +281,12 @@ func (c *projectContent) read() error {
 	if err != nil {
 		return err
 	}
+	return c.readHoldings(openSince, hasOpenRuns)
+}
+
+// readHoldings changes nothing. The state has been loaded.
+func (c *projectContent) readHoldings(openSince int64, hasOpenRuns bool) error {
+	c.oldest = time.Now()
 	if c.state != nil {
 		h := c.add(c.path(stateName), c.lastUsed())
 		c.state.top.Each(func(n *tree.Node) { c.refer(h, n) })

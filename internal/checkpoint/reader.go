@@ -94,12 +94,15 @@ func (r *Reader) projectAt(h *history) (*Project, error) {
 
 // Project returns the project at root, brought up to date. Only with mayBegin does it take a project's first checkpoint.
 func (r *Reader) Project(root string, mayBegin bool) (*Project, error) {
-	p, err := r.projectAt(r.store.historyOf(root))
+	p, err := r.Recorded(root)
 	if err != nil || (!p.HasCheckpoint() && !mayBegin) {
 		return p, err
 	}
 	return p, r.update(p)
 }
+
+// Recorded returns the project at root as its last checkpoint has it.
+func (r *Reader) Recorded(root string) (*Project, error) { return r.projectAt(r.store.historyOf(root)) }
 
 func (r *Reader) update(p *Project) (err error) {
 	if p.isCurrent || r.IsReadOnly || !p.Checkpoint.Enabled {
@@ -195,6 +198,14 @@ func (p *Project) watchChanged(logs []*Log) {
 
 // HasCheckpoint is false for a project in which no command that may write has run, or not for a long time.
 func (p *Project) HasCheckpoint() bool { return p.state != nil }
+
+// NewestLog returns the id of the last checkpoint that has found a change, or 0.
+func (p *Project) NewestLog() int64 {
+	if p.state == nil {
+		return 0
+	}
+	return p.state.log
+}
 
 // Top returns the project as the newest checkpoint has it.
 func (p *Project) Top() *tree.Node {

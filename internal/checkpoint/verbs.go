@@ -265,3 +265,16 @@ func (all Stores) Check() error {
 	defer os.Remove(probe) //nolint:errcheck // otherwise it expires
 	return os.WriteFile(probe, []byte(probe), 0o600)
 }
+
+// RecordRefusal adds a refusal to the journal, where the home store can be written.
+func RecordRefusal(settings config.Settings, refusal session.Refusal) error {
+	if settings.Store == "" || !settings.Checkpoint.Enabled {
+		return nil
+	}
+	home := newStore(settings, settings.Store)
+	if err := home.create(place{settings.Store, prepareHome}); err != nil {
+		return err
+	}
+	defer home.release()
+	return session.In(settings.Store).Refuse(refusal)
+}

@@ -44,7 +44,7 @@ func verbs() map[string]verb {
 	return map[string]verb{
 		"--undo": undo, "--list": list, "--show": show, "--diff": diff, "--status": status, "--plan": plan, "--put": put,
 		"--purge": purge, "--gc": collect, "--pin": pin, "--unpin": pin, "--checkpoint": checkpointVerb,
-		"--log": logVerb, "--cat": cat, "--rewind": rewindVerb,
+		"--log": logVerb, "--cat": cat, "--rewind": rewindVerb, "--ui": uiVerb,
 		"--wrap": wrap, "--setup": setup, "--hook": hook, "--doctor": examine, "--ghost": ghostVerb,
 		"--help": help, "--version": version, "--completion": completion,
 	}

@@ -103,7 +103,7 @@ func (g *ghostCall) do(action string, args []string) (err error) {
 	case "verify":
 		return g.verify(args)
 	case "ui":
-		return g.serve()
+		return g.serveReview()
 	case "discard":
 		return g.discard()
 	}
@@ -143,7 +143,7 @@ func (g *ghostCall) doWhileOff(action string, args []string) error {
 
 func (g *ghostCall) look() (ghost.Review, error) {
 	g.progress.set("comparing the view with the project")
-	return ghost.Look(g.view)
+	return ghost.Look(g.Settings, g.view)
 }
 
 func (g *ghostCall) on() (err error) {
@@ -179,7 +179,7 @@ func (g *ghostCall) sayEnforcement() {
 }
 
 func (g *ghostCall) off() error {
-	pending, err := ghost.Off(g.view)
+	pending, err := ghost.Off(g.Settings, g.view)
 	if pending > 0 {
 		return fail("ghost mode stays on: the view has "+note.Count(int64(pending), "pending change"),
 			"First: "+g.program+" --ghost apply", "Or:    "+g.program+" --ghost discard")

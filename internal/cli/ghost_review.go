@@ -3,10 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"safeswap/internal/ghost"
@@ -121,10 +118,10 @@ func (g *ghostCall) apply(review ghost.Review, args []string) error {
 		return err
 	}
 	g.progress.set("applying")
-	id, err := review.Apply(g.Settings, chosen, g.force)
+	id, err := review.Apply(chosen, g.force)
 	if _, conflict := errors.AsType[ghost.ConflictError](err); conflict {
 		return fail(err.Error(), "Compare: "+g.program+" --ghost diff",
-			"Name only other paths, or add --force: the real files are then kept in the receipt.")
+			"Name only other paths, or add --force: the real files are then kept in the receipt.", "To merge: "+g.program+" --ghost ui")
 	}
 	if err != nil && id != "" {
 		return fail("cannot apply "+err.Error(), "To reverse what was applied before that: "+g.program+" --undo "+id)
@@ -154,12 +151,14 @@ func (g *ghostCall) sayDone(what, id string) {
 // discard also works on a view that cannot be read, because it moves the view into a receipt whole.
 func (g *ghostCall) discard() error {
 	review, unreadable := g.look()
-	id, err := review.Discard(g.Settings)
+	id, err := review.Discard()
 	switch {
 	case err != nil && id != "":
 		return fail("cannot finish the discard: "+err.Error(), "To bring back what was taken from the view: "+g.program+" --undo "+id)
 	case err != nil:
 		return err
+	case id == "":
+		g.say("There was nothing to discard. Ghost mode stays on.")
 	case unreadable != nil:
 		g.sayDone("Discarded the view, whose changes could not be read ("+note.Cause(unreadable)+"). Ghost mode stays on.", id)
 	default:
@@ -168,28 +167,10 @@ func (g *ghostCall) discard() error {
 	return nil
 }
 
-func (g *ghostCall) serve() error {
-	server, err := web.Listen(g.Settings, g.view.Project, g.wholePath(g.view.Project))
+func (g *ghostCall) serveReview() error {
+	server, err := web.Review(g.Settings, g.view.Project)
 	if err != nil {
 		return err
 	}
-	g.say(server.URL())
-	note.Print(os.Stderr, "the review is at that address until you press Ctrl-C")
-	if err := g.out.Flush(); err != nil {
-		return err
-	}
-	if g.open {
-		go openBrowser(server.URL())
-	}
-	return server.Serve()
-}
-
-func openBrowser(url string) {
-	opener := "xdg-open"
-	if runtime.GOOS == "darwin" {
-		opener = "open"
-	}
-	if err := exec.Command(opener, url).Run(); err != nil {
-		note.Print(os.Stderr, "cannot open a browser: "+err.Error())
-	}
+	return g.serve(server, "review", g.open)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"safeswap/internal/agent"
+	"safeswap/internal/ghost"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/sys/proc"
 	"safeswap/internal/sys/route"
@@ -25,6 +26,9 @@ func (h *ghostCall) run(args []string) error {
 		if err != nil {
 			return err
 		}
+	}
+	if !h.view.Copy {
+		ghost.RememberProject(h.Settings, h.view.Project)
 	}
 	visit, err := h.view.Enter(h.dir)
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"golang.org/x/term"
@@ -23,7 +24,7 @@ func (g *ghostCall) verify(args []string) error {
 		return err
 	}
 	g.progress.set("testing")
-	result, err := test.Run(g.Settings, g.view)
+	result, err := test.Run(context.Background(), g.Settings, g.view, &ghost.Tail{})
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,7 @@ type logJSON struct {
 	Deleted []string     `json:"deleted"`
 	Git     []string     `json:"git"`
 	NotKept []unkeptJSON `json:"not_kept,omitempty"`
+	Refused []unkeptJSON `json:"refused,omitempty"`
 }
 
 func logVerb(c *call, flags *pflag.FlagSet) func([]string) error {
@@ -83,7 +84,7 @@ func (c *call) sayLogAsJSON(log timeline.Log) {
 		}
 		for _, e := range group.Entries {
 			line := logJSON{
-				ID: e.ID, Kind: kindOf(e), Time: e.Began, Agent: e.Agent, Session: e.Session, Prompt: e.Prompt,
+				ID: e.ID, Kind: e.Kind(), Time: e.Began, Agent: e.Agent, Session: e.Session, Prompt: e.Prompt,
 				Command: secret.Mask(e.Command), State: string(e.State), Rewound: e.IsRewound || group.IsRewound,
 			}
 			sayJSON(c, line.with(e))
@@ -93,7 +94,7 @@ func (c *call) sayLogAsJSON(log timeline.Log) {
 
 func (line logJSON) with(e timeline.Entry) logJSON {
 	line.Added, line.Changed, line.Deleted = pathsOf(e.Files, timeline.Added), pathsOf(e.Files, timeline.Changed), pathsOf(e.Files, timeline.Deleted)
-	line.Git, line.NotKept = orEmpty(e.Git), unkeptAsJSON(e.Unkept)
+	line.Git, line.NotKept, line.Refused = orEmpty(e.Git), unkeptAsJSON(e.Unkept), unkeptAsJSON(e.Refused)
 	return line
 }
 
@@ -110,18 +111,6 @@ func pathsOf(files []timeline.File, hows ...timeline.How) []string {
 		paths = append(paths, file.Path)
 	}
 	return paths
-}
-
-func kindOf(e timeline.Entry) string {
-	switch {
-	case e.IsOutside:
-		return "outside"
-	case e.IsReversal:
-		return "undo"
-	case e.Tool != "":
-		return "tool"
-	}
-	return "command"
 }
 
 // logMargin is where the text begins, after the time and the id.
@@ -208,6 +197,9 @@ func (c *call) sayEntry(e timeline.Entry, group timeline.Group) {
 	detail(cyan, "git", e.Git)
 	for _, unkept := range e.Unkept {
 		detail(red, "NOT swapped", []string{oneLine(cmp.Or(unkept.Why, secret.Mask(unkept.What)))})
+	}
+	for _, refused := range e.Refused {
+		detail(red, "refused", []string{oneLine(refused.Why)})
 	}
 }
 

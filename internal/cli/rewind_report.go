@@ -188,30 +188,15 @@ func (r *rewindCall) describePlan(plan *timeline.Plan, when tense) {
 
 func (r *rewindCall) describeLeftovers(plan *timeline.Plan, when tense) {
 	left := plan.Left
-	tell := func(lead string, things []string, show func(string) string, rest string) {
-		var shown []string
-		for _, thing := range things {
-			shown = append(shown, show(thing))
-		}
-		if len(shown) > 0 {
-			r.sayFolded("", lead+note.Some(shown)+"."+rest, 2)
-		}
+	for _, sentence := range left.Sentences(r.path) {
+		r.sayFolded("", sentence, 2)
 	}
-	tell("Left, since a running program writes there: ", left.Live, r.path, "")
-	tell("Left, since it is not known to be the agent's work: ", left.Outside, r.path, "")
-	tell("Left in git, since it is not known to be the agent's work: ", left.OutsideGit, note.Clean, "")
 	if len(left.Outside)+len(left.OutsideGit) > 0 && plan.Prompt != "" && when != previewing {
 		r.say("  To take that back too: " + r.program + " --rewind " + plan.Prompt)
 	}
-	tell("Checkpoints had only partly covered ", left.Partial, r.wholePath, " More may have changed there.")
-	tell("Left as it is: ", left.Git, note.Clean, "")
-	tell("Made and deleted since then, and so not brought back: ", left.Deleted, r.path, "")
-	tell("Older than that, and so perhaps moved in from elsewhere: ", left.MovedIn, r.path, " The rewind's receipt keeps it.")
-	tell("Still running: ", left.Running, func(command string) string { return head(oneLine(command), 40) }, "")
 	for _, id := range left.Pushes {
 		r.say("A remote is left alone. To undo that push: " + r.program + " --undo " + id)
 	}
-	tell("Files outside the project are left alone, and are still in receipt ", left.Elsewhere, note.Clean, "")
 	var lines []string
 	for _, unkept := range left.Unkept {
 		lines = append(lines, head("NOT swapped in that time: "+oneLine(secret.Mask(unkept.What)), width()))

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/pflag"
 
 	"safeswap/internal/checkpoint/timeline"
+	"safeswap/internal/ghost"
 	"safeswap/internal/git"
 	"safeswap/quarantine"
 )
@@ -68,28 +68,16 @@ func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 	}
 }
 
-func (c *call) undoInPlace(request undoRequest, options quarantine.UndoOptions) (result quarantine.UndoResult, err error) {
+func (c *call) undoInPlace(request undoRequest, options quarantine.UndoOptions) (quarantine.UndoResult, error) {
 	viewer, _ := c.viewer()
 	options.As = &quarantine.Run{Origin: viewer}
-	undo := func() quarantine.UndoResult {
-		result, err = c.history().Rewind(request.ids, request.Selection, options)
-		return result
+	undo := func(options quarantine.UndoOptions) (quarantine.UndoResult, error) {
+		return timeline.Undo(c.Settings, c.dir, c.history(), request.ids, request.Selection, options)
 	}
-	if !options.DryRun && slices.ContainsFunc(request.ids, c.mayChangeGit) {
-		timeline.Owning(c.Settings, c.dir, undo)
-	} else {
-		undo()
+	if isOneWhole := request.Span == nil && len(request.Paths) == 0; isOneWhole {
+		return ghost.Undo(c.Settings, c.history(), request.ids[0], options, undo)
 	}
-	if result.Receipt != "" {
-		// Without it, only an agent is not told.
-		_ = timeline.RecordUndo(c.Settings, timeline.Undo{UndoResult: result, Dir: c.dir, Session: viewer.Session})
-	}
-	return result, err
-}
-
-func (c *call) mayChangeGit(id string) bool {
-	contents, _ := c.history().Read(id) // the undo reports that
-	return slices.ContainsFunc(contents.Items, func(item quarantine.Item) bool { return item.Fact.Name != "" && !item.Fact.Distant })
+	return undo(options)
 }
 
 // copyOut copies what the request would bring back into the directory that word names.

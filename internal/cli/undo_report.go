@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"safeswap/internal/ghost/view"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/text/note"
 	"safeswap/quarantine"
@@ -50,6 +51,14 @@ func undoAsJSON(request undoRequest, result quarantine.UndoResult) undoJSON {
 	return line
 }
 
+// place is path, but names what is in a ghost view as people know it.
+func (c *call) place(path string) string {
+	if name, isInView := view.NameOf(c.Store, path); isInView {
+		return name
+	}
+	return c.path(path)
+}
+
 func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 	section := func(done, planned string, things []string, show func(string) string) {
 		if dryRun {
@@ -59,7 +68,7 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 		for _, thing := range things {
 			lines = append(lines, done+" "+show(thing))
 		}
-		if !dryRun {
+		if lines = slices.Compact(lines); !dryRun {
 			lines = firstFew(lines)
 		}
 		for _, line := range lines {
@@ -73,8 +82,8 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 	only := func(paths []string, isByTiming bool) []string {
 		return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return byTiming[path] != isByTiming })
 	}
-	section("set aside", "would set aside", only(result.Displaced, false), c.path)
-	section("restored", "would restore", only(result.Restored, false), c.path)
+	section("set aside", "would set aside", only(result.Displaced, false), c.place)
+	section("restored", "would restore", only(result.Restored, false), c.place)
 	section("restored", "would restore", result.Facts, note.Clean)
 	if len(result.ByTiming) > 0 {
 		c.say("The command does not name these, but they changed while it ran:")
@@ -96,7 +105,7 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 func (c *call) explainUndo(request undoRequest, result quarantine.UndoResult, err error) error {
 	var conflicts []string
 	for _, conflict := range result.Conflicts {
-		conflicts = append(conflicts, "  "+cmp.Or(conflict.Fact, c.path(conflict.Path))+": "+conflict.Reason)
+		conflicts = append(conflicts, "  "+cmp.Or(conflict.Fact, c.place(conflict.Path))+": "+conflict.Reason)
 	}
 	count := note.Count(int64(len(conflicts)), "conflict")
 	conflicts = firstFew(conflicts)

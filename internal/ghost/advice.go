@@ -30,7 +30,7 @@ func (r Review) Advice(advisor string) string {
 	}
 	limit, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	said := &tail{}
+	said := &Tail{}
 	cmd := exec.CommandContext(limit, "/bin/sh", "-c", advisor)
 	cmd.Dir = "/"
 	cmd.Stdin = strings.NewReader(diff.String())

@@ -114,10 +114,7 @@ func (a *applier) settleLater(step *quarantine.Step, err error) error {
 		_, _ = step.Settle() // the next reader settles it again
 		return nil
 	})
-	for _, cause := range step.Missed() {
-		return cause
-	}
-	return nil
+	return firstMissed(step)
 }
 
 // place makes the file appear whole or not at all.

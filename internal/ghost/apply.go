@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
-	"safeswap/internal/run"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/text/note"
 )
@@ -40,7 +37,7 @@ func (c Change) isUnder(path string) bool {
 
 // Apply brings changes of the review into the project, through the quarantine, and returns
 // the receipt's id. If it fails on the way, that receipt still undoes what was done.
-func (r Review) Apply(settings config.Settings, chosen []Change, force bool) (id string, err error) {
+func (r Review) Apply(chosen []Change, force bool) (id string, err error) {
 	idle, release, err := r.View.Hold()
 	if err != nil {
 		return "", err
@@ -56,10 +53,7 @@ func (r Review) Apply(settings config.Settings, chosen []Change, force bool) (id
 	if err := r.checkTables(parts); err != nil {
 		return "", err
 	}
-	job := run.New(settings, "--ghost apply")
-	job.Dir = r.View.Project
-	job.MaxCopy = math.MaxInt64
-	job.MaxCopyTime = math.MaxInt64
+	job := r.newJob("--ghost apply")
 	a := &applier{View: r.View, journal: job.Journal(), removed: fsx.PathSet{}, made: fsx.PathSet{}}
 	err = a.applyAll(parts)
 	a.journal.Close()
@@ -84,11 +78,7 @@ func (r Review) conflictsAmong(chosen []Change) (conflicts ConflictError) {
 
 // changedSinceReview reports whether a real entry has changed while a person had the review open.
 func (r Review) changedSinceReview(d difference) bool {
-	if !d.inReal() {
-		return false
-	}
-	now, err := fsx.Lstat(filepath.Join(r.View.Project, d.sub))
-	return err != nil || view.Fingerprint(now) != view.Fingerprint(d.real)
+	return d.inReal() && !r.realIsAsReviewed(d)
 }
 
 // partsOf returns the differences to apply, a directory before its content.
@@ -132,6 +122,9 @@ func (r Review) markApplied(parts []difference, idle bool) error {
 	for _, d := range parts {
 		fingerprints[d.sub] = view.Fingerprint(d.viewed)
 	}
+	if r.View.Copy || !idle { // the view goes on with its own version
+		RememberProject(r.settings, r.View.Project)
+	}
 	if err := r.View.RecordBases(fingerprints); err != nil {
 		return err
 	}
@@ -139,15 +132,16 @@ func (r Review) markApplied(parts []difference, idle bool) error {
 		return nil
 	}
 	// Only a scan that has seen everything shows that the upper layer holds no other work.
-	if rest, err := scan(r.View); err == nil && len(rest) == 0 {
+	if rest, _, err := scan(r.View); err == nil && len(rest) == 0 {
 		return cmp.Or(fsx.Erase(r.View.Files()), r.View.Begin(nil))
 	}
+	var returned []string
 	for _, sub := range slices.Backward(slices.Sorted(maps.Keys(fingerprints))) {
-		if r.realWouldShow(sub) {
-			_ = os.Remove(filepath.Join(r.View.Files(), sub)) // a directory stays if it holds more
+		if r.realWouldShow(sub) && os.Remove(r.viewPath(sub)) == nil { // a directory stays if it holds more
+			returned = append(returned, sub)
 		}
 	}
-	return nil
+	return r.View.RecordReturns(returned)
 }
 
 // realWouldShow reports whether the real entry shows in the overlay once the upper layer has none at sub.

@@ -15,7 +15,8 @@ import (
 )
 
 // RecordAttempts lists what a script tries that the view does not allow, and returns the notes that say so.
-func RecordAttempts(v *view.View, text, dir string) (notes []string) {
+// isRoutine knows the files that an agent keeps for itself, whatever it is asked to do.
+func RecordAttempts(v *view.View, text, dir string, isRoutine func(path string) bool) (notes []string) {
 	record := func(what, why string) {
 		_ = v.Record(view.Attempt{Command: secret.Mask(note.Shorten(text, 200)), What: what}) // the kernel stops it either way
 		if !v.Copy {
@@ -27,7 +28,7 @@ func RecordAttempts(v *view.View, text, dir string) (notes []string) {
 		record("tried to reach the network", "the network is off")
 	}
 	paths := touchedBy(text, dir)
-	if at := slices.IndexFunc(paths, func(path string) bool { return !v.MayWrite(path) }); at >= 0 {
+	if at := slices.IndexFunc(paths, func(path string) bool { return !v.MayWrite(path) && !isRoutine(path) }); at >= 0 {
 		record("tried to change "+paths[at]+", outside the project", "only the project and the temp directory can be written")
 	}
 	return notes

@@ -4,14 +4,20 @@ package ghost
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"time"
 
+	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/text/note"
 	"safeswap/internal/text/textdiff"
 )
 
@@ -40,13 +46,23 @@ type Change struct {
 	Conflict bool   `json:"conflict,omitempty"`
 	// ID differs once anything about the change does.
 	ID string `json:"id"`
+	// Paths are those of commits.
+	Paths []CommitPath `json:"paths,omitempty"`
 
-	parts []difference
-	log   []string // a line for each commit that comes or goes
+	parts   []difference
+	content content
+
+	// These are for commits.
+	log   []string     // a line for each that comes or goes
+	marks []difference // the real files that show whether real git has done work
+	state string       // what is staged on both sides
 }
 
 // before returns the real side of a change to one file. Of a rename it is the old name.
 func (c Change) before() difference { return c.parts[len(c.parts)-1] }
+
+// Lines returns how many it adds and removes, as far as it has been read.
+func (c Change) Lines() (added, removed int) { return c.content.added, c.content.removed }
 
 // after returns the view's side of a change to one file.
 func (c Change) after() difference { return c.parts[0] }
@@ -56,7 +72,11 @@ type Review struct {
 	View    *view.View
 	Changes []Change
 
+	settings    config.Settings
+	ancestry    view.Ancestry
 	differences []difference
+	began       time.Time
+	isWhole     bool // nothing has failed
 }
 
 // Pending counts the changes that could be applied.
@@ -65,22 +85,32 @@ func (r Review) Pending() int {
 }
 
 // Look reviews the view.
-func Look(v *view.View) (Review, error) {
-	differences, err := scan(v)
-	r := Review{View: v, differences: differences}
-	if err != nil {
+func Look(settings config.Settings, v *view.View) (Review, error) {
+	return Blank(settings).Again(v)
+}
+
+// Blank returns a review that has read nothing yet.
+func Blank(settings config.Settings) Review { return Review{settings: settings} }
+
+// Again is Look, but does not read the files that are as in this review.
+func (r Review) Again(v *view.View) (Review, error) {
+	earlier := r
+	r = Review{View: v, settings: r.settings, began: time.Now()}
+	var err error
+	if r.differences, r.ancestry, err = scan(v); err != nil {
 		return r, err
 	}
+	r.judgeConflicts()
 	attempts, err := v.Attempts()
 	if err != nil {
 		return r, err
 	}
 	var repositories map[string][]difference
-	r.Changes, repositories = divide(differences)
+	r.Changes, repositories = divide(r.differences)
 	r.pairRenames()
-	r.rate()
+	r.rate(earlier)
 	for dir, parts := range repositories {
-		c, differs, err := commitsIn(v, dir, parts)
+		c, differs, err := r.commitsIn(dir, parts)
 		if err != nil {
 			return r, err
 		}
@@ -95,7 +125,20 @@ func Look(v *view.View) (Review, error) {
 		r.Changes[i].conclude()
 	}
 	slices.SortStableFunc(r.Changes, func(a, b Change) int { return cmp.Or(b.Risk.rank()-a.Risk.rank(), cmp.Compare(a.Path, b.Path)) })
+	r.isWhole = true
 	return r, nil
+}
+
+// isCurrent returns an error unless the view is still as the review has it.
+func (r Review) isCurrent() error {
+	again, _, err := scan(r.View)
+	isSame := func(a, b difference) bool {
+		return a.sub == b.sub && view.Fingerprint(a.viewed) == view.Fingerprint(b.viewed)
+	}
+	if err == nil && !slices.EqualFunc(again, r.differences, isSame) {
+		return errors.New("the view has just changed")
+	}
+	return err
 }
 
 // divide makes a change of each ordinary file, and groups git's bookkeeping by git directory.
@@ -119,15 +162,22 @@ func divide(differences []difference) (files []Change, repositories map[string][
 	return files, repositories
 }
 
-// conclude derives the id and the conflict from the parts.
+// conclude derives the id and the conflict from the parts. The id leaves out what merely looking changes:
+// the times of directories and whiteouts, and git's objects and index, of which the state tells what matters.
 func (c *Change) conclude() {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %q", c.Path, c.Kind, c.Reason)
-	for _, d := range c.parts {
-		fmt.Fprintf(sum, "%q %s %s %d", d.sub, view.Fingerprint(d.real), view.Fingerprint(d.viewed), d.viewed.Changed.UnixNano())
-		c.Conflict = c.Conflict || d.conflict
+	text := fmt.Appendf(nil, "%q %s %s %q", c.Path, c.Kind, c.Risk, c.state)
+	if c.Kind == Attempt || c.Kind == Commits {
+		text = append(text, c.Reason...)
 	}
-	c.ID = fmt.Sprintf("%.8x", sum.Sum(nil))
+	for _, d := range c.parts {
+		c.Conflict = c.Conflict || d.conflict
+		isRoutine := c.Kind == Commits && (d.isObject() || d.viewed.IsDir() || filepath.Base(d.sub) == "index")
+		if !isRoutine {
+			text = append(text, d.stamp()...)
+		}
+	}
+	sum := sha256.Sum256(strconv.AppendBool(text, c.Conflict))
+	c.ID = hex.EncodeToString(sum[:8])
 }
 
 func kindOf(d difference) Kind {
@@ -199,21 +249,40 @@ func contentSum(path string) string {
 	return string(sum.Sum(nil))
 }
 
+// IsStillAsReviewed reports whether a diff of the change would show what the review has rated.
+func (r Review) IsStillAsReviewed(c Change) bool {
+	return c.Kind == Commits || !slices.ContainsFunc(c.parts, func(d difference) bool { return !r.viewIsAsReviewed(d) || !r.realIsAsReviewed(d) })
+}
+
+// Log returns a line for each commit that comes or goes.
+func (c Change) Log() []string { return c.log }
+
 // Diff returns the lines that show a change.
 func (r Review) Diff(c Change) []string {
-	if c.Kind == Commits || c.Kind == Attempt {
-		return c.log
+	if c.Kind != Commits && c.Kind != Attempt {
+		return textdiff.Lines(r.Versions(c))
 	}
-	var old, now textdiff.Version
-	if d := c.before(); d.inReal() {
-		old = textdiff.Read(filepath.Join(r.View.Project, d.sub))
+	lines := slices.Clone(c.log)
+	for _, p := range c.Paths {
+		lines = append(lines, fmt.Sprintf("%s %s (%s: %s)", p.Kind, note.Word(p.Path), p.Risk, p.Reason))
 	}
-	if d := c.after(); d.inView() {
-		now = textdiff.Read(filepath.Join(r.View.Files(), d.sub))
-	}
+	return lines
+}
+
+// Versions returns the real side and the view's side of a change to one file.
+func (r Review) Versions(c Change) (old, now textdiff.Version) {
 	if c.Kind == Mode || c.Kind == Renamed { // the content is the same, so only the modes are compared
-		old = textdiff.Version{Info: old.Info, Exists: old.Exists}
-		now = textdiff.Version{Info: now.Info, Exists: now.Exists}
+		return textdiff.Version{Info: c.before().real, Exists: true}, textdiff.Version{Info: c.after().viewed, Exists: true}
 	}
-	return textdiff.Lines(old, now)
+	return r.versionsAt(c.before(), c.after())
+}
+
+func (r Review) versionsAt(before, after difference) (old, now textdiff.Version) {
+	if before.inReal() {
+		old = textdiff.Read(r.realPath(before.sub))
+	}
+	if after.inView() {
+		now = textdiff.Read(r.viewPath(after.sub))
+	}
+	return old, now
 }

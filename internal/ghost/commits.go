@@ -1,6 +1,7 @@
 package ghost
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -40,7 +41,9 @@ func viewSide(client git.Client, visit *view.Visit) *gitSide {
 	return &gitSide{run: func(args ...string) (string, int) {
 		var out strings.Builder
 		cmd := client.Command(args...)
-		status, err := visit.Run(cmd.Path, cmd.Args, cmd.Env, &out, time.Minute)
+		limit, stop := context.WithTimeout(context.Background(), time.Minute)
+		defer stop()
+		status, err := visit.Run(limit, cmd.Path, cmd.Args, cmd.Env, &out)
 		if err != nil {
 			return "", -1
 		}
@@ -49,6 +52,12 @@ func viewSide(client git.Client, visit *view.Visit) *gitSide {
 }
 
 func (g *gitSide) ask(args ...string) []string { return g.answer(g.run(args...)) }
+
+func (g *gitSide) text(args ...string) string {
+	out, status := g.run(args...)
+	g.failed = g.failed || status != 0
+	return out
+}
 
 func (g *gitSide) answer(out string, status int) []string {
 	if status != 0 {
@@ -89,32 +98,48 @@ type bookkeeping struct {
 	real, viewed *gitSide
 	// realMoved says that real git has committed, switched or repacked, so what the view made of the old state may not fit.
 	realMoved bool
+	marks     []difference // the files that say so
+}
+
+// signsOfGitWork returns the files in a git directory of which one changes with each commit, switch or repack.
+func signsOfGitWork(dir string) []string {
+	return []string{dir + "/HEAD", dir + "/logs/HEAD", dir + "/packed-refs", dir + "/" + tableList}
+}
+
+// lookAtReal finds out whether real git has done work since the view first wrote in the git directory.
+func (b *bookkeeping) lookAtReal(r Review) {
+	departure := r.ancestry.Departure(b.dir)
+	for _, d := range b.parts {
+		if at := r.ancestry.Departure(d.sub); at.Before(departure) && !d.isObject() {
+			departure = at
+		}
+	}
+	for _, sub := range signsOfGitWork(b.dir) {
+		now, err := fsx.Lstat(r.realPath(sub))
+		base, isExact := r.ancestry.BaseOf(sub, departure)
+		b.realMoved = b.realMoved || (err != nil && !fsx.Absent(err)) || hasChanged(now, base, isExact)
+		b.marks = append(b.marks, difference{sub: sub, real: now})
+	}
 }
 
 // commitsIn makes one change of all the bookkeeping in a git directory. It
 // reports false if no ref differs, as when git has only refreshed its index.
-func commitsIn(v *view.View, dir string, parts []difference) (Change, bool, error) {
+func (r Review) commitsIn(dir string, parts []difference) (Change, bool, error) {
 	if top := parts[0]; top.sub == dir && !top.viewed.IsDir() {
 		return Change{
 			Path: dir, Kind: Commits, Risk: High, Reason: "the repository is deleted",
 			parts: parts, log: []string{"-the repository, with all its history"},
 		}, true, nil
 	}
-	bases, err := v.Bases()
-	if err != nil {
-		return Change{}, false, err
-	}
-	workTree := filepath.Join(v.Project, filepath.Dir(dir))
-	visit, err := v.Enter(workTree)
+	workTree := r.realPath(filepath.Dir(dir))
+	visit, err := r.View.Enter(workTree)
 	if err != nil {
 		return Change{}, false, err
 	}
 	defer visit.Close()
 	client := git.Installed(workTree, "--git-dir=.git", "--no-optional-locks")
 	b := bookkeeping{dir: dir, parts: parts, real: realSide(client), viewed: viewSide(client, visit)}
-	b.realMoved = slices.ContainsFunc([]string{"HEAD", "logs/HEAD", "packed-refs", tableList}, func(name string) bool {
-		return changedMeanwhile(v, bases, dir+"/"+name)
-	})
+	b.lookAtReal(r)
 	realRefs := b.real.refs()
 	if !b.holdsWork(realRefs) {
 		return Change{}, false, nil
@@ -173,8 +198,10 @@ func (b bookkeeping) change(realRefs []string) Change {
 	dropped := b.droppedCommits()
 	c := Change{
 		Path: b.dir, Kind: Commits, Risk: Low, Reason: note.Count(int64(len(made)), "new commit"),
-		Conflict: b.realMoved && !b.isNew(), parts: b.partsToApply(), log: slices.Concat(made, dropped),
+		Conflict: b.realMoved && !b.isNew(), parts: b.partsToApply(), log: slices.Concat(made, dropped), marks: b.marks,
+		Paths: b.rateCommitted(realRefs),
 	}
+	c.state = fmt.Sprint(realRefs, b.viewed.staged(), c.log)
 	switch {
 	case b.unreadable():
 		c.Risk = Medium
@@ -185,6 +212,10 @@ func (b bookkeeping) change(realRefs []string) Change {
 		c.Reason += fmt.Sprintf(", and %d that no ref leads to any more", len(dropped))
 	case len(made) == 0:
 		c.Reason = "branches, HEAD or what is staged differ"
+	}
+	if len(c.Paths) > 0 && c.Paths[0].Risk.rank() > c.Risk.rank() {
+		c.Risk = c.Paths[0].Risk
+		c.Reason += "; " + note.Word(c.Paths[0].Path) + ": " + c.Paths[0].Reason
 	}
 	if b.touchesNested() {
 		c.Reason += "; also in a submodule or linked work tree"

@@ -2,16 +2,27 @@ package ghost
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
+	"time"
 
+	"safeswap/internal/ghost/view"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/text/textdiff"
 )
 
 // difference is one path at which the view and the project differ.
 type difference struct {
 	sub          string   // the path, relative to the project
 	real, viewed fsx.Info // the mode is 0 where nothing is
-	conflict     bool     // the real one has changed meanwhile
+	// since is the moment of the real version that the view builds on, and conflict says that the real one has changed after that.
+	since    time.Time
+	conflict bool
+	// mayHaveLostReal says that only the view has it, and that the real directory has gained or lost something since then.
+	mayHaveLostReal bool
+	// base is that version, for a conflict of which the checkpoints know.
+	base     *textdiff.Version
+	canMerge bool
 }
 
 func (d difference) inReal() bool { return d.real.Mode != 0 }
@@ -22,6 +33,23 @@ func (d difference) sameType() bool { return d.real.Type() == d.viewed.Type() }
 
 func (d difference) changesOwner() bool {
 	return d.sameType() && (d.real.UID != d.viewed.UID || d.real.GID != d.viewed.GID)
+}
+
+// isAsIt reports whether neither side has been touched between two scans.
+func (d difference) isAsIt(other difference) bool {
+	isSame := func(a, b fsx.Info) bool {
+		return a.Mode == b.Mode && a.Inode == b.Inode && a.Size == b.Size && a.Changed.Equal(b.Changed)
+	}
+	return isSame(d.real, other.real) && isSame(d.viewed, other.viewed)
+}
+
+// stamp differs once either side has been written.
+func (d difference) stamp() string {
+	stamp := d.sub + "\x00" + view.Fingerprint(d.real) + " " + view.Fingerprint(d.viewed) + " "
+	if d.viewed.IsRegular() {
+		return stamp + strconv.FormatInt(d.viewed.Changed.UnixNano(), 10)
+	}
+	return stamp
 }
 
 // gitDir returns the git directory whose bookkeeping this is, or "". Hooks and the config are files like any other.

@@ -18,7 +18,7 @@ func makeUnreadable(t *testing.T, path string) {
 
 func (f *fixture) wantOffToKeepTheView() {
 	f.T.Helper()
-	if pending, err := Off(f.view); pending == 0 && err == nil {
+	if pending, err := Off(f.settings, f.view); pending == 0 && err == nil {
 		f.T.Fatal("the view was deleted with work in it")
 	}
 }
@@ -33,7 +33,7 @@ func TestUnreadableBasesDoNotHideDeletions(t *testing.T) {
 func TestUnreadableAttemptsAreNotNoAttempts(t *testing.T) {
 	f := newFixture(t, "echo a >a")
 	makeUnreadable(t, f.view.Dir+"/attempts")
-	if _, err := Look(f.view); err == nil {
+	if _, err := Look(f.settings, f.view); err == nil {
 		t.Fatal("the review claims that nothing was attempted")
 	}
 }
@@ -42,7 +42,7 @@ func TestUnreachableFilesAreNotNoChanges(t *testing.T) {
 	f := newFixture(t, "echo a >a")
 	f.inView("echo b >a")
 	makeUnreadable(t, f.view.Dir)
-	if found, err := scan(f.view); err == nil {
+	if found, _, err := scan(f.view); err == nil {
 		t.Fatalf("got %v and no error", found)
 	}
 }
@@ -76,7 +76,7 @@ func TestADeletionThatCannotBeReachedIsNotApplied(t *testing.T) {
 	f.inView("rm d/a")
 	review := f.look()
 	makeUnreadable(t, f.Project+"/d")
-	if _, err := review.Apply(f.settings, review.Changes, true); err == nil {
+	if _, err := review.Apply(review.Changes, true); err == nil {
 		t.Fatal("the deletion counts as applied")
 	}
 }

@@ -65,7 +65,7 @@ func (f *fixture) write(path, text string) {
 
 func (f *fixture) look() Review {
 	f.T.Helper()
-	review, err := Look(f.view)
+	review, err := Look(f.settings, f.view)
 	testenv.Must(f.T, err)
 	return review
 }
@@ -119,7 +119,7 @@ func TestApplyTakesOnlyTheChosenChangesAndCanBeUndone(t *testing.T) {
 	f := newFixture(t, "mkdir d; echo a >d/a; echo b >d/b; echo c >c")
 	f.inView("echo new >d/a; rm d/b; echo later >c")
 	review := f.look()
-	id, err := review.Apply(f.settings, review.Under("d"), false)
+	id, err := review.Apply(review.Under("d"), false)
 	testenv.Must(t, err)
 	f.wantContent(f.Project+"/d/a", "new\n")
 	f.wantContent(f.Project+"/c", "c\n")
@@ -136,12 +136,12 @@ func TestARealFileThatChangesAfterTheReviewIsAConflict(t *testing.T) {
 	f.inView("echo theirs >a")
 	review := f.look()
 	f.inProject("echo mine >a")
-	_, err := review.Apply(f.settings, review.Changes, false)
+	_, err := review.Apply(review.Changes, false)
 	if _, conflict := errors.AsType[ConflictError](err); !conflict {
 		t.Fatalf("want a conflict, got %v", err)
 	}
 	f.wantContent(f.Project+"/a", "mine\n")
-	id, err := review.Apply(f.settings, review.Changes, true)
+	id, err := review.Apply(review.Changes, true)
 	testenv.Must(t, err)
 	f.wantContent(f.Project+"/a", "theirs\n")
 	f.undo(id)
@@ -152,14 +152,14 @@ func TestOffWaitsForADiscardWhichKeepsTheWork(t *testing.T) {
 	f := newFixture(t, "echo a >a")
 	f.inView("echo work >a")
 	f.wantOffToKeepTheView()
-	id, err := f.look().Discard(f.settings)
+	id, err := f.look().Discard()
 	testenv.Must(t, err)
 	f.wantContent(f.view.Files()+"/a", "a\n")
 	f.undo(id)
 	f.wantContent(f.view.Files()+"/a", "work\n")
-	_, err = f.look().Discard(f.settings)
+	_, err = f.look().Discard()
 	testenv.Must(t, err)
-	if pending, err := Off(f.view); pending != 0 || err != nil || fsx.Exists(f.view.Dir) {
+	if pending, err := Off(f.settings, f.view); pending != 0 || err != nil || fsx.Exists(f.view.Dir) {
 		t.Fatalf("%d pending, %v", pending, err)
 	}
 }
@@ -183,11 +183,11 @@ func TestASuggestedTestComesFromTheRealTreeAndNeedsApproval(t *testing.T) {
 	f.inView(`echo '{"scripts": {"test": "true"}}' >package.json; echo viewed >a`)
 	test, err := FindTest(f.settings, f.view, "")
 	testenv.Must(t, err)
-	if _, err := test.Run(f.settings, f.view); err == nil {
+	if _, err := test.Run(t.Context(), f.settings, f.view, &Tail{}); err == nil {
 		t.Fatal("it ran without approval")
 	}
 	testenv.Must(t, test.Approve())
-	result, err := test.Run(f.settings, f.view)
+	result, err := test.Run(t.Context(), f.settings, f.view, &Tail{})
 	if want := (Result{Summary: "failed with status 3", Log: "viewed\n"}); result != want || err != nil {
 		t.Fatalf("%+v, %v", result, err)
 	}

@@ -16,7 +16,7 @@ for n in $(seq 200); do echo "create refs/tags/v$n HEAD"; done | git update-ref 
 func (f *fixture) applyEverything() string {
 	f.T.Helper()
 	review := f.look()
-	id, err := review.Apply(f.settings, review.Under(), false)
+	id, err := review.Apply(review.Under(), false)
 	testenv.Must(f.T, err)
 	return id
 }
@@ -71,7 +71,7 @@ func TestNewGitListNeverComesWithoutItsTables(t *testing.T) {
 		f.inView("git branch viewed")
 		f.inProject(rewrite)
 		review := f.look()
-		if _, err := review.Apply(f.settings, review.Under(), true); err == nil || !strings.Contains(err.Error(), "nothing was applied") {
+		if _, err := review.Apply(review.Under(), true); err == nil || !strings.Contains(err.Error(), "nothing was applied") {
 			t.Errorf("got %v", err)
 		}
 		f.inProject("git rev-parse real")

@@ -2,11 +2,13 @@ package ghost
 
 import (
 	"fmt"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
-	"safeswap/internal/config"
+	"github.com/bmatcuk/doublestar/v4"
+
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/text/note"
 	"safeswap/internal/text/secret"
@@ -41,91 +43,154 @@ const (
 
 	manyDeletions = 5
 	manyLines     = 300
+
+	newlyExecutable = "newly executable"
 )
 
-func (c Change) matches(globs string) bool {
-	matches := func(path string) bool { return config.Matches(strings.Fields(globs), "/"+strings.ToLower(path)) }
-	return matches(c.Path) || (c.From != "" && matches(c.From))
+// matches reports whether a glob matches the path, or a directory on it. A review may have thousands of paths, so
+// a glob that is only about one name is tried on the names, and without the matcher where that is possible.
+func matches(globs, path string) bool {
+	path = strings.ToLower(path)
+	for glob := range strings.SplitSeq(globs, " ") {
+		fixed := strings.TrimLeft(glob, "*{")
+		fixed = fixed[:strings.IndexAny(fixed+"*", "*{")]
+		if mayMatch := glob[0] == '{' || strings.Contains(path, fixed); mayMatch && doublestar.MatchUnvalidated("**/"+glob+"/**", path) {
+			return true
+		}
+	}
+	return false
 }
 
-func (c Change) isSecret() bool { return c.matches(secretFiles) && !c.matches(templates) }
+func isSecretFile(path string) bool { return matches(secretFiles, path) && !matches(templates, path) }
 
-func (r *Review) rate() {
-	deletions := 0
-	for _, c := range r.Changes {
-		if c.Kind == Deleted {
+func (c Change) isSecret() bool { return slices.ContainsFunc(c.places(), isSecretFile) }
+
+// content is what reading a change has shown.
+type content struct {
+	added, removed int
+	hasKey         bool
+	link           string // where it leads, if it is a link now
+}
+
+// edit is all that the risk of a change to one file depends on.
+type edit struct {
+	path, from   string
+	kind         Kind
+	old, now     fsx.Info
+	changesOwner bool
+	content
+}
+
+func countDeletions(edits []edit) (deletions int) {
+	for _, e := range edits {
+		if e.kind == Deleted {
 			deletions++
 		}
 	}
-	for i := range r.Changes {
-		c := &r.Changes[i]
-		if c.Kind == Changed && r.onlyModeDiffers(c.parts[0]) {
-			c.Kind = Mode
+	return deletions
+}
+
+// rate takes over what an earlier review has read, unless a file was so new then that another change might not show in its times.
+func (r *Review) rate(earlier Review) {
+	known := map[string]*Change{}
+	for n, c := range earlier.Changes {
+		if c.Kind != Attempt && c.Kind != Commits && earlier.began.Sub(c.after().viewed.Changed) > fsx.ClockLag {
+			known[c.Path] = &earlier.Changes[n]
 		}
-		c.Risk, c.Reason = r.riskOf(*c, deletions)
+	}
+	edits := make([]edit, len(r.Changes))
+	inParallel(len(edits), func(n int) {
+		c := &r.Changes[n]
+		if was := known[c.Path]; was != nil && was.From == c.From && was.after().isAsIt(c.after()) && was.before().isAsIt(c.before()) {
+			c.Kind, c.content = was.Kind, was.content
+		} else {
+			r.read(c)
+		}
+		changesOwner := c.Kind != Renamed && !r.View.Copy && c.after().changesOwner()
+		edits[n] = edit{c.Path, c.From, c.Kind, c.before().real, c.after().viewed, changesOwner, c.content}
+	})
+	deletions := countDeletions(edits)
+	inParallel(len(edits), func(n int) { r.Changes[n].Risk, r.Changes[n].Reason = edits[n].risk(deletions) })
+}
+
+func inParallel(count int, do func(n int)) {
+	var workers sync.WaitGroup
+	for first, step := 0, runtime.GOMAXPROCS(0); first < step; first++ {
+		workers.Go(func() {
+			for n := first; n < count; n += step {
+				do(n)
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// read finds the content of a change. A deletion is not read.
+func (r Review) read(c *Change) {
+	if c.Kind == Changed && r.onlyModeDiffers(c.after()) {
+		c.Kind = Mode
+	}
+	if c.Kind == Deleted {
+		return
+	}
+	old, now := r.Versions(*c)
+	lines := textdiff.Lines(old, now)
+	c.content.added, c.content.removed = textdiff.Count(lines)
+	c.content.hasKey = slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "+") && secret.LooksLikeKey(line[1:]) })
+	if now.IsLink() {
+		c.content.link = strings.TrimSuffix(now.Text, "\n")
 	}
 }
 
 func (r Review) onlyModeDiffers(d difference) bool {
-	if !d.sameType() || d.real.Mode == d.viewed.Mode {
-		return false
-	}
-	return fsx.SameContent(filepath.Join(r.View.Project, d.sub), filepath.Join(r.View.Files(), d.sub))
+	return d.sameType() && d.real.Mode != d.viewed.Mode && fsx.SameContent(r.realPath(d.sub), r.viewPath(d.sub))
 }
 
-// changedLines returns the lines that a change adds or removes, each with its sign. A deletion is not read.
-func (r Review) changedLines(c Change) []string {
-	if c.Kind == Deleted {
-		return nil
-	}
-	return slices.DeleteFunc(r.Diff(c), func(line string) bool { return !strings.HasPrefix(line, "+") && !strings.HasPrefix(line, "-") })
-}
-
-// riskOf gives the first reason that applies.
-func (r Review) riskOf(c Change, deletions int) (Risk, string) {
-	lines := r.changedLines(c)
-	old, now := c.before().real, c.after().viewed
+// risk gives the first reason that applies.
+func (e edit) risk(deletions int) (Risk, string) {
+	old, now, lines := e.old, e.now, e.added+e.removed
+	is := func(globs string) bool { return matches(globs, e.path) || (e.from != "" && matches(globs, e.from)) }
 	gains := func(bits uint32) bool {
 		had := old.Type() == now.Type() && old.Mode&bits != 0
 		return !had && !now.IsLink() && now.Mode&bits != 0
 	}
 	switch {
-	case c.isSecret():
+	case isSecretFile(e.path) || (e.from != "" && isSecretFile(e.from)):
 		return High, "a file for secrets"
-	case slices.ContainsFunc(lines, func(line string) bool { return line[0] == '+' && secret.LooksLikeKey(line[1:]) }):
+	case e.hasKey:
 		return High, "an added line looks like a key"
-	case c.matches(hooks):
+	case is(hooks):
 		return High, "git will run what this says"
-	case c.matches(migrations):
+	case is(migrations):
 		return High, "a migration or SQL"
-	case c.Kind == Deleted && deletions >= manyDeletions:
+	case e.kind == Deleted && deletions >= manyDeletions:
 		return High, fmt.Sprintf("one of %d deletions", deletions)
 	case gains(0o002):
 		return High, "newly world-writable"
 	case now.IsRegular() && (gains(0o111) || gains(0o6000)):
-		return High, "newly executable"
-	case c.Kind == Deleted:
+		return High, newlyExecutable
+	case e.kind == Deleted:
 		return Medium, "a deletion"
-	case c.matches(manifests):
+	case is(manifests):
 		return Medium, "a lock file or manifest"
-	case c.matches(pipelines):
+	case is(pipelines):
 		return Medium, "CI, build or deploy config"
 	case old.Type() == now.Type() && old.Mode != now.Mode:
 		return Medium, fmt.Sprintf("its mode goes from %o to %o", old.Perm(), now.Perm())
-	case c.Kind != Renamed && !r.View.Copy && c.parts[0].changesOwner():
+	case e.changesOwner:
 		return Medium, "its owner changes"
-	case c.Kind != Renamed && now.IsRegular() && now.Size > textdiff.Largest:
+	case e.kind != Renamed && now.IsRegular() && now.Size > textdiff.Largest:
 		return Medium, "too large to compare, or to check for keys"
-	case len(lines) >= manyLines:
-		return Medium, fmt.Sprintf("%d changed lines", len(lines))
-	case c.Kind == Renamed:
+	case lines >= manyLines:
+		return Medium, fmt.Sprintf("%d changed lines", lines)
+	case e.kind == Renamed:
 		return Low, "the same content"
 	case now.IsDir():
 		return Low, "a directory"
-	case now.IsLink() && len(lines) > 0:
-		return Low, strings.TrimPrefix(lines[len(lines)-1], "+")
-	case len(lines) == 0:
+	case e.link != "":
+		return Low, e.link
+	case lines == 0:
 		return Low, "an empty or binary file"
 	}
-	return Low, note.Count(int64(len(lines)), "changed line")
+	return Low, note.Count(int64(lines), "changed line")
 }

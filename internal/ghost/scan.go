@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"safeswap/internal/ghost/view"
@@ -14,24 +13,25 @@ import (
 // scanner compares a view with its project.
 type scanner struct {
 	*view.View
-	bases                    map[string]view.Base
+	view.Ancestry
 	movedInView, movedInReal fsx.PathSet // directories that may have been renamed
+	realDirTimes             map[string]time.Time
 	found                    []difference
 	err                      error // about the first thing that could not be read
 }
 
 // scan returns the differences, a directory before its content. In an overlay
 // it reads only what commands have written, and what that hides.
-func scan(v *view.View) ([]difference, error) {
-	bases, err := v.Bases()
+func scan(v *view.View) ([]difference, view.Ancestry, error) {
+	ancestry, err := v.Ancestry()
 	if err != nil {
-		return nil, err
+		return nil, ancestry, err
 	}
-	s := &scanner{View: v, bases: bases, movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{}}
+	s := &scanner{View: v, Ancestry: ancestry, movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{}, realDirTimes: map[string]time.Time{}}
 	if s.lstat(v.Files(), ".").Mode != 0 {
 		s.directory(".", true, true, !v.Copy)
 	}
-	return s.found, s.err
+	return s.found, ancestry, s.err
 }
 
 func (s *scanner) names(dir string) []string {
@@ -42,12 +42,9 @@ func (s *scanner) names(dir string) []string {
 
 // lstat has no mode where nothing is. Any other failure makes the scan fail.
 func (s *scanner) lstat(top, sub string) fsx.Info {
-	info, err := fsx.Lstat(filepath.Join(top, sub))
+	info, err := view.Lstat(filepath.Join(top, sub))
 	if !fsx.Absent(err) {
 		s.err = cmp.Or(s.err, err)
-	}
-	if info.Type() == syscall.S_IFCHR && info.Rdev == 0 {
-		return fsx.Info{Changed: info.Changed} // a whiteout, by which an overlay marks a deletion
 	}
 	return info
 }
@@ -82,14 +79,14 @@ func (s *scanner) directory(sub string, inReal, inView, merged bool) {
 
 // wasNeverCopied reports whether a copy lacks a real entry only because that was ignored, or has come since.
 func (s *scanner) wasNeverCopied(d difference) bool {
-	_, copied := s.bases[d.sub]
+	_, copied := s.Bases[d.sub]
 	return s.Copy && !copied && !d.inView()
 }
 
 // entry compares one entry, and all below it.
 func (s *scanner) entry(d difference, merged bool) {
 	// A rename shows only in the times of the directory, and not in those of what it has brought along.
-	agreed := s.bases[d.sub].At
+	agreed := s.Bases[d.sub].At
 	if d.viewed.IsDir() && wasRenamed(d.viewed, agreed) {
 		s.movedInView[d.sub] = true
 	}
@@ -98,7 +95,7 @@ func (s *scanner) entry(d difference, merged bool) {
 	}
 	differs := !s.untouchedInView(d) && !s.equal(d)
 	if differs {
-		d.conflict = s.conflicts(d)
+		s.suspect(&d)
 	}
 	at := len(s.found)
 	if d.real.IsDir() || d.viewed.IsDir() {
@@ -119,7 +116,7 @@ func wasRenamed(dir fsx.Info, since time.Time) bool {
 
 // untouchedInView reports whether the view still has what it last agreed on, so that only the real entry can have changed.
 func (s *scanner) untouchedInView(d difference) bool {
-	base, known := s.bases[d.sub]
+	base, known := s.Bases[d.sub]
 	switch {
 	case !known || view.Fingerprint(d.viewed) != base.Fingerprint:
 		return false
@@ -147,38 +144,41 @@ func (s *scanner) equal(d difference) bool {
 	return fsx.Equal(filepath.Join(s.Project, d.sub), filepath.Join(s.Files(), d.sub))
 }
 
-// conflicts reports whether the real side of a difference has changed too.
-func (s *scanner) conflicts(d difference) bool {
-	_, known := s.bases[d.sub]
-	switch {
-	case !known && !d.inReal():
-		return s.realWasRemoved(d)
-	case changedMeanwhile(s.View, s.bases, d.sub):
-		return true
+// suspect notes what the times of the real side say about a conflict.
+func (s *scanner) suspect(d *difference) {
+	base, isExact := s.BaseOf(d.sub, s.Departure(d.sub))
+	d.since = base.At
+	if !isExact && !d.inReal() {
+		d.mayHaveLostReal = s.realDirTime(filepath.Dir(d.sub)).After(d.since)
+		d.conflict = d.mayHaveLostReal && s.beganAsReal(*d)
+		return
 	}
-	return !known && !d.real.IsDir() && s.movedInReal.Covers(d.sub)
+	wasBroughtAlong := !isExact && !d.real.IsDir() && s.movedInReal.Covers(d.sub)
+	d.conflict = wasBroughtAlong || hasChanged(d.real, base, isExact)
 }
 
-// realWasRemoved reports whether a file that only the view has began as a real one, which has since left its directory.
-func (s *scanner) realWasRemoved(d difference) bool {
-	if !d.viewed.IsRegular() || !view.CopiedUp(filepath.Join(s.Files(), d.sub)) {
-		return false
+// realDirTime returns when a real directory has last gained or lost an entry. For one that is gone, the one above it answers.
+func (s *scanner) realDirTime(dir string) time.Time {
+	if _, isKnown := s.realDirTimes[dir]; !isKnown {
+		if info := s.lstat(s.Project, dir); info.IsDir() || dir == "." {
+			s.realDirTimes[dir] = info.Changed
+		} else {
+			s.realDirTimes[dir] = s.realDirTime(filepath.Dir(dir))
+		}
 	}
-	if renamedInView := !d.viewed.Changed.Equal(d.viewed.Modified); renamedInView {
-		return false
-	}
-	dir, err := fsx.Lstat(filepath.Dir(fsx.FirstAbsent(filepath.Join(s.Project, d.sub))))
-	return err != nil || dir.Modified.After(s.Began)
+	return s.realDirTimes[dir]
 }
 
-// changedMeanwhile reports whether the real entry may not be what it was when the view last agreed with it.
-func changedMeanwhile(v *view.View, bases map[string]view.Base, sub string) bool {
-	now, err := fsx.Lstat(filepath.Join(v.Project, sub))
-	if err != nil && !fsx.Absent(err) {
-		return true
-	}
-	if base, known := bases[sub]; known {
+// beganAsReal reports whether the view has written a real file in place.
+func (s *scanner) beganAsReal(d difference) bool {
+	wasRenamedInView := !d.viewed.Changed.Equal(d.viewed.Modified)
+	return d.viewed.IsRegular() && !wasRenamedInView && view.CopiedUp(filepath.Join(s.Files(), d.sub))
+}
+
+// hasChanged reports whether a real entry may not be its base any more.
+func hasChanged(now fsx.Info, base view.Base, isExact bool) bool {
+	if isExact {
 		return view.Fingerprint(now) != base.Fingerprint
 	}
-	return !now.IsDir() && now.Changed.After(v.Began)
+	return !now.IsDir() && now.Changed.After(base.At)
 }

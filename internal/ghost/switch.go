@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
-	"safeswap/internal/run"
 	"safeswap/internal/sys/fsx"
 	"safeswap/rules"
 )
@@ -24,7 +22,7 @@ func On(settings config.Settings, project string) (v *view.View, noOverlay, err 
 	}
 	v = describeView(settings, project)
 	if !settings.GhostCopy {
-		if err := beginAfresh(v, nil); err != nil {
+		if err := beginAfresh(settings, v); err != nil {
 			return nil, nil, err
 		}
 		if noOverlay = v.Try(); noOverlay == nil {
@@ -32,7 +30,7 @@ func On(settings config.Settings, project string) (v *view.View, noOverlay, err 
 		}
 	}
 	v.Copy = true
-	if err := beginAfresh(v, settings.GhostIgnore); err != nil {
+	if err := beginAfresh(settings, v); err != nil {
 		return nil, nil, err
 	}
 	return v, noOverlay, nil
@@ -84,14 +82,22 @@ func describeView(settings config.Settings, project string) *view.View {
 }
 
 // beginAfresh deletes what an earlier view has left, and leaves nothing itself if it fails.
-func beginAfresh(v *view.View, ignore []string) error {
+func beginAfresh(settings config.Settings, v *view.View) error {
 	if err := v.Remove(); err != nil {
 		return err
 	}
-	if err := v.Begin(ignore); err != nil {
+	if err := begin(settings, v); err != nil {
 		return errors.Join(err, v.Remove())
 	}
 	return nil
+}
+
+// begin is View.Begin. A copy builds on the whole project from then on, and an overlay only once a command writes.
+func begin(settings config.Settings, v *view.View) error {
+	if v.Copy {
+		RememberProject(settings, v.Project)
+	}
+	return v.Begin(settings.GhostIgnore)
 }
 
 func whileIdle(v *view.View, do func() error) error {
@@ -106,45 +112,15 @@ func whileIdle(v *view.View, do func() error) error {
 	return do()
 }
 
-// Discard makes the view the same as the project again. What was pending goes into a receipt, whose id it returns.
-func (r Review) Discard(settings config.Settings) (id string, err error) {
-	err = whileIdle(r.View, func() error {
-		job := run.New(settings, "--ghost discard")
-		job.MaxCopy = math.MaxInt64
-		journal := job.Journal()
-		defer job.End()
-		defer journal.Close()
-		// The state is kept too, so that the work comes back with its conflicts, and also after ghost mode is off.
-		work, state := r.View.Contents()
-		step, err := journal.KeepContent(state)
-		if err != nil {
-			return err
-		}
-		defer step.Settle() //nolint:errcheck // the next reader settles it again
-		id = job.ID
-		for _, path := range work {
-			if _, err := journal.Put(path); err != nil && !fsx.Absent(err) {
-				return err
-			}
-		}
-		return r.View.Begin(settings.GhostIgnore)
-	})
-	return id, err
-}
-
 // Off removes the view, unless anything in it is pending.
-func Off(v *view.View) (pending int, err error) {
-	r, err := Look(v)
+func Off(settings config.Settings, v *view.View) (pending int, err error) {
+	r, err := Look(settings, v)
 	if err != nil || r.Pending() > 0 {
 		return r.Pending(), err
 	}
 	return 0, whileIdle(v, func() error {
-		again, err := scan(v)
-		if err != nil {
+		if err := r.isCurrent(); err != nil {
 			return err
-		}
-		if len(again) != len(r.differences) {
-			return errors.New("the view has just changed")
 		}
 		return v.Remove()
 	})

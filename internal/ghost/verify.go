@@ -2,6 +2,7 @@ package ghost
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
@@ -91,14 +93,17 @@ type Result struct {
 	Log     string `json:"log"`
 }
 
-// tail holds the end of what is written to it.
-type tail struct {
+// Tail holds the end of what is written to it. It may be read meanwhile.
+type Tail struct {
+	mu   sync.Mutex
 	text []byte
 	cut  bool
 }
 
-func (t *tail) Write(more []byte) (int, error) {
+func (t *Tail) Write(more []byte) (int, error) {
 	const most = 32 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.text = append(t.text, more...)
 	if len(t.text) > most {
 		t.text = t.text[len(t.text)-most:]
@@ -107,28 +112,36 @@ func (t *tail) Write(more []byte) (int, error) {
 	return len(more), nil
 }
 
-func (t *tail) String() string {
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.cut {
 		return "[the start is cut off]\n" + string(t.text)
 	}
 	return string(t.text)
 }
 
-// Run runs an approved test in the view.
-func (t Test) Run(settings config.Settings, v *view.View) (Result, error) {
+// Run runs an approved test in the view, until it ends or is cancelled. log gets its output as that comes.
+func (t Test) Run(ctx context.Context, settings config.Settings, v *view.View, log *Tail) (Result, error) {
 	if !t.Approved() {
 		return Result{}, errors.New("that command has not been approved")
+	}
+	if !v.Copy {
+		RememberProject(settings, v.Project)
 	}
 	visit, err := v.Enter(v.Project)
 	if err != nil {
 		return Result{}, err
 	}
 	defer visit.Close()
+	limit, stop := context.WithTimeout(ctx, settings.GhostVerifyTime)
+	defer stop()
 	env := slices.DeleteFunc(os.Environ(), mayHoldSecret)
-	var log tail
-	status, err := visit.Run("/bin/sh", []string{"sh", "-c", t.command}, env, &log, settings.GhostVerifyTime)
+	status, err := visit.Run(limit, "/bin/sh", []string{"sh", "-c", t.command}, env, log)
 	switch {
-	case errors.Is(err, view.ErrTimeUp):
+	case errors.Is(err, context.Canceled):
+		return Result{false, "was cancelled", log.String()}, nil
+	case errors.Is(err, context.DeadlineExceeded):
 		return Result{false, "failed: stopped after " + settings.GhostVerifyTime.String(), log.String()}, nil
 	case status != 0:
 		return Result{false, fmt.Sprintf("failed with status %d", status), log.String()}, nil

@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	"safeswap/internal/checkpoint"
+	"safeswap/internal/checkpoint/session"
 	"safeswap/internal/git"
 	"safeswap/internal/space/retention"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/route"
 	"safeswap/internal/text/note"
+	"safeswap/internal/text/secret"
 	"safeswap/quarantine"
 )
 
@@ -49,6 +51,7 @@ func (r *Run) End() []string {
 		receipt.Receipt = r.seal(append(stores, outcome.Stores...)).Receipt
 	}
 	events = slices.Concat(events, r.entrustedEvents(receipt.Entrusted, outcome), outcome.Events, r.stillMissed(markers, outcome))
+	r.recordRefusals(events)
 	notes := r.compose(events, receipt.Receipt)
 	if twins.Undoable() { // what checkpoints add has a budget of its own
 		removal := slices.ContainsFunc(events, func(e note.Event) bool { return e.Kind == note.Moved })
@@ -57,6 +60,19 @@ func (r *Run) End() []string {
 		}
 	}
 	return notes
+}
+
+// recordRefusals lets the timeline show the first few. A loop may have thousands.
+func (r *Run) recordRefusals(events []note.Event) {
+	const most, longest = 5, 1000
+	refusals := slices.DeleteFunc(slices.Clone(events), func(e note.Event) bool { return e.Kind != note.Refused })
+	for _, e := range refusals[:min(len(refusals), most)] {
+		// The note is what matters, and it is given either way.
+		_ = checkpoint.RecordRefusal(r.Settings, session.Refusal{
+			ID: r.ID, Began: r.Began, Dir: r.Dir, Origin: r.Origin, Command: note.Shorten(secret.Mask(r.Command), longest),
+			What: secret.Mask(e.What), Why: e.Why,
+		})
+	}
 }
 
 // seal leaves the receipt to the shim while that goes on.

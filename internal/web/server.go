@@ -1,51 +1,61 @@
-// Package web shows a review in a browser: served on loopback, or as a file.
+// Package web shows the timeline and the ghost review in a browser. The page's own files are in the directory page.
 package web
 
 import (
 	"crypto/rand"
 	"crypto/subtle"
-	_ "embed"
+	"embed"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
-	"sync"
+	"path"
 	"time"
 
-	"safeswap/internal/config"
-	"safeswap/internal/ghost"
 	"safeswap/internal/text/note"
 )
 
-var (
-	//go:embed page.html
-	markup string
-	//go:embed page.css
-	style string
-	//go:embed page.js
-	script string
-)
+//go:embed page/*.html page/*.css page/*.js
+var assets embed.FS
 
 const tokenHeader = "X-Safe-Swap-Token"
 
-// Server serves the review of one project.
+// Server serves one view of one project.
 type Server struct {
-	settings       config.Settings
-	project, title string
-	listener       net.Listener
-	token          string
-
-	mu     sync.Mutex
-	review ghost.Review // as the page has last got it
+	listener net.Listener
+	token    string
+	markup   string // the name of the file that is its front page
+	actions  map[string]action
 }
 
-// Listen opens a free port on loopback. title is the project's path as people know it.
-func Listen(settings config.Settings, project, title string) (*Server, error) {
+// action reads what the page has sent, and returns the answer as JSON.
+type action func(body io.Reader) ([]byte, error)
+
+func actionOf[Request, Answer any](do func(Request) (Answer, error)) action {
+	return func(body io.Reader) ([]byte, error) {
+		var request Request
+		if err := json.NewDecoder(body).Decode(&request); err != nil {
+			return nil, err
+		}
+		answer, err := do(request)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(answer)
+	}
+}
+
+// nothing is the request or the answer of an action that has none.
+type nothing struct{}
+
+// listen opens a free port on loopback.
+func listen(markup string, actions map[string]action) (*Server, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	return &Server{settings: settings, project: project, title: title, listener: listener, token: rand.Text()}, nil
+	return &Server{listener: listener, token: rand.Text(), markup: markup, actions: actions}, nil
 }
 
 // URL has the token in its fragment, which a browser sends nowhere.
@@ -58,13 +68,13 @@ func (s *Server) Serve() error {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	setSecurityHeaders(w.Header())
-	mediaType, content := asset(r.URL.Path)
+	mediaType, content := s.asset(r.URL.Path)
 	switch {
 	case r.Host != s.listener.Addr().String(): // another site's name that leads to loopback
 		http.Error(w, "wrong host", http.StatusForbidden)
-	case mediaType != "" && r.Method == http.MethodGet:
+	case content != nil && r.Method == http.MethodGet:
 		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-		_, _ = io.WriteString(w, content) // the browser may have gone
+		_, _ = w.Write(content) // the browser may have gone
 	case subtle.ConstantTimeCompare([]byte(r.Header.Get(tokenHeader)), []byte(s.token)) != 1:
 		http.Error(w, "wrong token: open the whole address that safe-swap-sh has printed", http.StatusForbidden)
 	case r.Method != http.MethodPost:
@@ -74,8 +84,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// setSecurityHeaders admits images only as data, so that nothing which a project holds has an address of its own.
 func setSecurityHeaders(header http.Header) {
-	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "+
+	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "+
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
@@ -84,29 +95,30 @@ func setSecurityHeaders(header http.Header) {
 }
 
 // asset returns one of the page's own files, or nothing. They say nothing of the project, so they need no token.
-func asset(path string) (mediaType, content string) {
-	switch path {
-	case "/":
-		return "text/html", markup
-	case "/page.css":
-		return "text/css", style
-	case "/page.js":
-		return "text/javascript", script
+func (s *Server) asset(name string) (mediaType string, content []byte) {
+	switch {
+	case name == "/":
+		mediaType, name = "text/html", "/"+s.markup
+	case path.Ext(name) == ".css":
+		mediaType = "text/css"
+	case path.Ext(name) == ".js":
+		mediaType = "text/javascript"
+	default:
+		return "", nil
 	}
-	return "", ""
+	content, _ = assets.ReadFile("page" + name) // the only error is that there is no such file
+	return mediaType, content
 }
 
 func (s *Server) serveAction(w http.ResponseWriter, r *http.Request) {
-	var q request
-	var a answer
-	err := json.NewDecoder(io.LimitReader(r.Body, 16<<20)).Decode(&q)
-	if err == nil {
-		a, err = s.do(r.URL.Path, q)
+	answer, err := []byte(nil), errors.New("no such action")
+	if do := s.actions[r.URL.Path]; do != nil {
+		answer, err = do(io.LimitReader(r.Body, 16<<20))
 	}
 	if err != nil {
-		http.Error(w, note.Clean(err.Error()), http.StatusConflict)
+		http.Error(w, note.Readable(err.Error()), http.StatusConflict)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(a) // the browser may have gone
+	_, _ = w.Write(answer) // the browser may have gone
 }

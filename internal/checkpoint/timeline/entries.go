@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 
 	"safeswap/internal/checkpoint"
 	"safeswap/internal/checkpoint/session"
-	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/sys/fsx"
 	"safeswap/quarantine"
 )
@@ -19,17 +19,43 @@ import (
 type Entry struct {
 	Actor
 	IsOutside bool
-	Files     []File
+	// Files and Comparisons are about the same paths, in the same order.
+	Files       []File
+	Comparisons []Comparison
 	// Git names what has changed of git's state.
 	Git []string
 	// State is that of its receipt, if it has one.
-	State  quarantine.State
-	Unkept []quarantine.Unkept
+	State quarantine.State
+	// Unkept is what has run and was not kept, and Refused what was not allowed to run.
+	Unkept, Refused []quarantine.Unkept
 	// IsRewound says that a rewind has taken it back, and IsUndone that an undo has.
 	IsRewound, IsUndone bool
 
 	events []event
 }
+
+// Kind returns outside, undo, tool or command.
+func (e Entry) Kind() string {
+	switch {
+	case e.IsOutside:
+		return "outside"
+	case e.IsReversal:
+		return "undo"
+	case e.Tool != "":
+		return "tool"
+	}
+	return "command"
+}
+
+func (e *Entry) setFiles(comparisons []Comparison) {
+	e.Comparisons, e.Files = comparisons, nil
+	for _, c := range comparisons {
+		e.Files = append(e.Files, c.File)
+	}
+}
+
+// Stamp differs once checkpoints have found more of its work, as they do while a long command runs.
+func (e Entry) Stamp() string { return fmt.Sprint(e.ID, len(e.events), e.Files) }
 
 // Group is a prompt with its entries, oldest first, or one entry that has no prompt.
 type Group struct {
@@ -45,6 +71,8 @@ type Query struct {
 	// Since, if set, is the earliest point. Without it and without IsAll, only the newest few are chosen.
 	Since *Point
 	IsAll bool
+	// Most, if set, is about how many those are. A prompt may then lack its older entries.
+	Most int
 	// Session is a session's id, and Path is a path at or below which the entry has to have changed something.
 	Session, Path string
 }
@@ -54,6 +82,8 @@ type Log struct {
 	Groups []Group
 	// HasMore says that there may be older entries, and HasExpired that the older ones are gone.
 	HasMore, HasExpired bool
+	// Since is the moment from which it has all.
+	Since time.Time
 }
 
 // How many checkpoints a query takes that asks for no more, and how many more to show a prompt whole.
@@ -63,7 +93,7 @@ const usualLogs, mostLogs = 30, 500
 func (t *Timeline) Log(q Query) (log Log, err error) {
 	g := gathering{Timeline: t, Query: q, byID: map[string]*Entry{}}
 	if t.Root != "" {
-		if g.project, err = t.reader.Project(t.Root, false); err != nil {
+		if g.project, err = t.watched(); err != nil {
 			return log, err
 		}
 	}
@@ -75,7 +105,8 @@ func (t *Timeline) Log(q Query) (log Log, err error) {
 		return log, err
 	}
 	since, err = g.addReceipts(since)
-	log.Groups, log.HasMore = g.groups(since), q.Since == nil && !since.IsZero()
+	g.addRefusals(since)
+	log.Groups, log.HasMore, log.Since = g.groups(since), q.Since == nil && !since.IsZero(), since
 	return log, err
 }
 
@@ -88,6 +119,8 @@ type gathering struct {
 }
 
 func (g *gathering) isLimited() bool { return g.Since == nil && !g.IsAll }
+
+func (g *gathering) most() int { return cmp.Or(g.Most, usualLogs) }
 
 // addLogs returns the moment from which it has added all.
 func (g *gathering) addLogs() (since time.Time, err error) {
@@ -117,7 +150,8 @@ func (g *gathering) addLogs() (since time.Time, err error) {
 	}
 	for id, entry := range g.byID {
 		changes := net(entry.events)
-		if entry.Files, entry.Git = filesAmong(g.project, changes), g.gitAmong(g.project, changes); len(entry.Files) == 0 && len(entry.Git) == 0 {
+		entry.Comparisons, entry.Git = comparisonsAmong(g.project, changes), g.gitAmong(g.project, changes)
+		if len(entry.Comparisons) == 0 && len(entry.Git) == 0 {
 			delete(g.byID, id)
 		}
 	}
@@ -140,7 +174,11 @@ func (g *gathering) usualStart() Point {
 		if err != nil { // which is met again
 			break
 		}
-		if shown >= mostLogs || (shown >= usualLogs && log.Time().Before(oldest)) {
+		isEnough := shown >= mostLogs || (shown >= usualLogs && log.Time().Before(oldest))
+		if g.Most > 0 {
+			isEnough = shown >= g.Most
+		}
+		if isEnough {
 			return Point{Time: log.Time(), after: log.ID}
 		}
 		events := slices.DeleteFunc(g.eventsOf(log), func(e event) bool { return g.isHidden(e) || (e.ID == "" && checkpoint.IsInGitDir(e.Change.Change)) })
@@ -181,7 +219,8 @@ func (g *gathering) addWatched(since time.Time) error {
 				g.byID[e.ID] = &Entry{Actor: e.Actor}
 			}
 			entry := g.byID[e.ID]
-			entry.events, entry.Files = append(entry.events, e), append(entry.Files, fileOf(e.Change.Change))
+			entry.events = append(entry.events, e)
+			entry.Comparisons = append(entry.Comparisons, Comparison{fileOf(e.Change.Change), p.Root, source{node: e.Was}, source{node: e.Now}})
 		}
 	}
 	return err
@@ -200,7 +239,7 @@ func (g *gathering) addReceipts(since time.Time) (time.Time, error) {
 		if isNew && (!g.isHere(r.Dir) || !g.isOfSession(r.Origin)) {
 			continue
 		}
-		if isNew && g.isLimited() && g.Path == "" && added >= usualLogs {
+		if isNew && g.isLimited() && g.Path == "" && added >= g.most() {
 			since = r.Began.Add(time.Nanosecond)
 			break
 		}
@@ -243,25 +282,26 @@ func (g *gathering) addReceipt(r quarantine.Contents) {
 		isInLogs := known.Covers(item.Path) || above[item.Path] || (item.IsBackdated && len(entry.events) > 0 && g.isHere(item.Path))
 		if item.Fact.Name == "" && isAskedFor && !isInLogs && !strings.Contains(item.Path, "/.git/") {
 			known[item.Path] = true
-			entry.Files = append(entry.Files, slices.DeleteFunc(filesOfItem(item), func(f File) bool { return f.Path == item.From && known[f.Path] })...)
+			isKnownSource := func(c Comparison) bool { return c.Path == item.From && known[c.Path] }
+			entry.Comparisons = append(entry.Comparisons, slices.DeleteFunc(comparisonsOfItem(item), isKnownSource)...)
 		}
 	}
-	if len(entry.Files) > 0 || len(entry.Git) > 0 || len(entry.Unkept) > 0 {
+	if len(entry.Comparisons) > 0 || len(entry.Git) > 0 || len(entry.Unkept) > 0 {
 		g.byID[r.ID] = entry
 	}
 }
 
-func filesOfItem(item quarantine.Item) []File {
-	kept, _ := fsx.Lstat(item.Entry) // what the store no longer has is shown as a file
-	switch {
-	case item.From != "":
-		return []File{{Path: item.From, How: Deleted}, {Path: item.Path, How: Added}}
-	case item.How == "absent":
-		return []File{{Path: item.Path, How: Added}}
-	case item.IsRemoval:
-		return []File{{item.Path, Deleted, kept.IsDir()}}
+// addRefusals adds the commands that were not allowed to run, in whole or in part.
+func (g *gathering) addRefusals(since time.Time) {
+	for r := range g.journal.Refusals(since) {
+		if g.Path != "" || !g.isHere(r.Dir) || !g.isOfSession(r.Origin) {
+			continue
+		}
+		if g.byID[r.ID] == nil {
+			g.byID[r.ID] = &Entry{Actor: Actor{ID: r.ID, Began: r.Began, Dir: r.Dir, Origin: r.Origin, Command: r.Command}}
+		}
+		g.byID[r.ID].Refused = slices.Insert(g.byID[r.ID].Refused, 0, quarantine.Unkept{What: r.What, Why: r.Why})
 	}
-	return []File{{item.Path, Changed, kept.IsDir()}}
 }
 
 // groups sorts the entries from a moment on under their prompts, with the prompts that have none.
@@ -272,7 +312,7 @@ func (g *gathering) groups(since time.Time) (groups []Group) {
 		groups = append(groups, Group{Origin: p.Origin, Prompt: &p, IsRewound: g.reversals.IsRewound(p.ID())})
 	}
 	for p := range g.journal.Prompts() {
-		if p.Began.Before(since) || g.Path != "" || (g.isLimited() && len(groups) == usualLogs) {
+		if p.Began.Before(since) || g.Path != "" || (g.isLimited() && len(groups) == g.most()) {
 			break
 		}
 		if g.isHere(p.Dir) && g.isOfSession(p.Origin) {
@@ -281,7 +321,8 @@ func (g *gathering) groups(since time.Time) (groups []Group) {
 	}
 	entries := slices.SortedFunc(maps.Values(g.byID), func(a, b *Entry) int { return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.ID, b.ID)) })
 	for _, entry := range entries {
-		slices.SortStableFunc(entry.Files, func(a, b File) int { return tree.ComparePaths(a.Path, b.Path) })
+		slices.SortStableFunc(entry.Comparisons, inWalkOrder)
+		entry.setFiles(entry.Comparisons)
 		entry.IsRewound = g.reversals.IsRewound(entry.ID)
 		entry.IsUndone = entry.State == quarantine.Undone && !entry.IsRewound && !g.reversals.stands(entry.ID)
 		if entry.Prompt == "" {

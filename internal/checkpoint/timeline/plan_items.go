@@ -32,13 +32,15 @@ type itemPlan struct {
 	inner []string
 	// byTwins has, by receipt, the paths that a twin has kept.
 	byTwins map[string]fsx.PathSet
+	// kept has the oldest plain copy of each chosen path that has one.
+	kept map[string]source
 }
 
 func (t *Timeline) planItems(plan *Plan) error {
 	items := &plan.items
 	*items = itemPlan{
 		chosen: map[string]fsx.PathSet{}, touched: fsx.PathSet{}, forced: fsx.PathSet{}, arrivals: fsx.PathSet{}, others: fsx.PathSet{},
-		byTwins: map[string]fsx.PathSet{},
+		byTwins: map[string]fsx.PathSet{}, kept: map[string]source{},
 	}
 	for _, problem := range t.history.UnreadableAfter(plan.Point.Time) {
 		plan.conflict(quarantine.Conflict{Path: t.settings.Store, Fact: "a receipt", Reason: problem.Error()})
@@ -124,6 +126,9 @@ func (p *Plan) addReceipt(r quarantine.Contents, beganHere bool) {
 			}
 		case p.wants(item, isAskedFor):
 			items.chosen[r.ID][item.Path] = true
+			if _, hasOlder := items.kept[item.Path]; !hasOlder && item.IsFiles() && item.Entry != "" {
+				items.kept[item.Path] = source{path: item.Entry}
+			}
 			items.others[item.Path] = items.others[item.Path] || p.wasMadeByOthers(item, r.Began)
 		}
 	}

@@ -114,6 +114,11 @@ func (t *Timeline) pointOfID(here *checkpoint.Project, start string) (Point, err
 	if p, isPrompt := found[start]; isPrompt {
 		return p, nil
 	}
+	for r := range t.journal.Refusals(time.Time{}) {
+		if strings.HasPrefix(r.ID, start) {
+			found[r.ID] = pointAt(r.Began, r.ID)
+		}
+	}
 	var expired error
 	for _, r := range t.history.Find(start) {
 		point := pointAt(r.Began, r.ID)

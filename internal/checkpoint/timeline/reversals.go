@@ -52,21 +52,34 @@ func (all *Reversals) stands(id string) bool {
 	return !all.stands(found[0].UndoneBy)
 }
 
-// Undo is an undo of receipts that has just run.
-type Undo struct {
-	quarantine.UndoResult
-	// Dir is where the user has asked for it, and Session is the session that has, if any.
-	Dir, Session string
-}
-
-// RecordUndo lets the agents that work on its files know of an undo at their next prompt.
-func RecordUndo(settings config.Settings, undo Undo) error {
-	paths := slices.Compact(slices.Sorted(slices.Values(slices.Concat(undo.Restored, undo.Displaced))))
-	reversal := reversalOf(settings, undo.Receipt, undo.Session, paths, undo.Facts)
-	if len(undo.Facts) > 0 {
-		reversal.Roots = append(reversal.Roots, checkpoint.StoresFor(settings, undo.Dir).Root)
+// Undo takes receipts back, newest first, for a user who works in dir. It tells the timeline whose the changes are, and lets the
+// agents that work on those files know at their next prompt. options.As has the session that asks, if any.
+func Undo(settings config.Settings, dir string, history *quarantine.History, ids []string, selection quarantine.Selection, options quarantine.UndoOptions) (
+	result quarantine.UndoResult, err error,
+) {
+	undo := func() quarantine.UndoResult {
+		result, err = history.Rewind(ids, selection, options)
+		return result
 	}
-	return checkpoint.Record(settings, reversal)
+	mayChangeGit := func(id string) bool {
+		contents, _ := history.Read(id) // the undo reports that
+		return slices.ContainsFunc(contents.Items, func(item quarantine.Item) bool { return item.Fact.Name != "" && !item.Fact.Distant })
+	}
+	if !options.DryRun && slices.ContainsFunc(ids, mayChangeGit) {
+		owning(settings, dir, undo)
+	} else {
+		undo()
+	}
+	if result.Receipt == "" {
+		return result, err
+	}
+	paths := slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.Restored, result.Displaced))))
+	reversal := reversalOf(settings, result.Receipt, options.As.Session, paths, result.Facts)
+	if len(result.Facts) > 0 {
+		reversal.Roots = append(reversal.Roots, checkpoint.StoresFor(settings, dir).Root)
+	}
+	_ = checkpoint.Record(settings, reversal) // without it, only an agent is not told
+	return result, err
 }
 
 func reversalOf(settings config.Settings, id, by string, paths, git []string) session.Reversal {
@@ -85,9 +98,9 @@ func reversalOf(settings config.Settings, id, by string, paths, git []string) se
 	return r
 }
 
-// Owning runs an undo that may change git's state, between two checkpoints of the project at dir if that has any. Nothing else
+// owning runs an undo that may change git's state, between two checkpoints of the project at dir if that has any. Nothing else
 // would tell the timeline that git's changes are the undo's.
-func Owning(settings config.Settings, dir string, undo func() quarantine.UndoResult) {
+func owning(settings config.Settings, dir string, undo func() quarantine.UndoResult) {
 	stores := checkpoint.StoresFor(settings, dir)
 	var here *checkpoint.Project
 	if stores.HasCheckpoint() {

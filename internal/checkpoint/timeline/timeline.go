@@ -6,6 +6,7 @@
 package timeline
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -27,6 +28,7 @@ type Timeline struct {
 	Run string
 
 	settings config.Settings
+	use      Use
 	dir      string
 	reader   *checkpoint.Reader
 	history  *quarantine.History
@@ -48,6 +50,7 @@ type Use int
 // The uses.
 const (
 	Looking   Use = iota
+	Watching      // it looks again and again, so it takes no checkpoint while a command is at work
 	Rewinding     // other checkpoints of its projects wait until it is closed
 )
 
@@ -59,7 +62,7 @@ func Open(settings config.Settings, dir string, history *quarantine.History, use
 		return nil, err
 	}
 	t := &Timeline{
-		Root: stores.Root, settings: settings, dir: dir, reader: reader, history: history,
+		Root: stores.Root, settings: settings, use: use, dir: dir, reader: reader, history: history,
 		projects: project.NewFinder(settings.Home, config.PasswdHome()), receipts: map[string]quarantine.Receipt{}, indexSums: map[string]string{},
 	}
 	if t.journal, err = reader.Book().Read(); err != nil {
@@ -82,12 +85,41 @@ func (t *Timeline) Close() {
 // IsReadOnly reports whether a sandbox keeps it from taking a checkpoint, and from rewinding.
 func (t *Timeline) IsReadOnly() bool { return t.reader.IsReadOnly }
 
+// Problems returns the stores and receipts that it has had to pass over.
+func (t *Timeline) Problems() []error { return t.history.Problems() }
+
 // here returns the directory's project, and takes its first checkpoint if need be.
 func (t *Timeline) here() (*checkpoint.Project, error) {
 	if t.Root == "" {
 		return nil, checkpoint.ErrNoProject
 	}
 	return t.reader.Project(t.Root, true)
+}
+
+// watched returns the directory's project, which may have no checkpoint.
+func (t *Timeline) watched() (*checkpoint.Project, error) {
+	p, err := t.reader.Recorded(t.Root)
+	if err != nil || (t.use == Watching && len(p.Running()) > 0) {
+		return p, err
+	}
+	return t.reader.Project(t.Root, false)
+}
+
+// Stamp differs once a checkpoint has found something, a receipt has begun, or the journal has grown. It reads no receipt.
+func (t *Timeline) Stamp() (string, error) {
+	stamp := fmt.Sprint(len(t.journal))
+	for _, store := range t.history.Stores() {
+		info, _ := fsx.Lstat(quarantine.ReceiptsArea.In(store)) // a store without receipts has no time
+		stamp += fmt.Sprint(" ", info.Modified.UnixNano())
+	}
+	if t.Root == "" {
+		return stamp, nil
+	}
+	p, err := t.watched()
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprint(stamp, " ", p.NewestLog()), nil
 }
 
 // isHere reports whether work that began in dir counts as this project's. That in a work tree inside it does once that has gone.

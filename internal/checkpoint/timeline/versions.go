@@ -9,27 +9,7 @@ import (
 	"safeswap/internal/checkpoint"
 	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/sys/fsx"
-	"safeswap/internal/text/textdiff"
 )
-
-// Difference is a path that is not as it was at a point.
-type Difference struct {
-	File
-	Old, Now textdiff.Version
-	// Lacking is why the old content cannot be had, if it cannot.
-	Lacking string
-}
-
-// Lines returns its diff. A directory that has come or gone has none.
-func (d Difference) Lines() []string {
-	switch {
-	case !d.IsDir:
-		return textdiff.Lines(d.Old.UnlessDir(), d.Now.UnlessDir())
-	case d.How == Changed:
-		return textdiff.Lines(d.Old, d.Now)
-	}
-	return nil
-}
 
 // Diff calls each for the paths of the project that differ from what they were at a point, as far as they are at or below paths,
 // if any. It returns what has changed of git's state.
@@ -43,15 +23,15 @@ func (t *Timeline) Diff(point Point, paths []string, each func(Difference)) (git
 		return nil, err
 	}
 	changes := slices.DeleteFunc(net(way), func(c tree.Change) bool { return !isChosen(paths, c.Path) })
-	was := map[string]*tree.Node{}
 	for i, c := range changes {
-		was[c.Path], changes[i].Now = c.Was, p.Now(c.Path)
+		changes[i].Now = p.Now(c.Path)
 	}
-	const atOnce = 100 // files, which git is asked for together, and which are in memory together
-	for files := range slices.Chunk(filesAmong(p, changes), atOnce) {
-		for _, d := range differencesOf(p, files, was) {
-			each(d)
-		}
+	comparisons := comparisonsAmong(p, changes)
+	for i, c := range comparisons {
+		comparisons[i].now = source{path: c.Path}
+	}
+	for _, d := range t.Compare(comparisons) {
+		each(d)
 	}
 	return t.gitAmong(p, changes), nil
 }
@@ -71,39 +51,6 @@ func spelledAtStart(way []event, path string) string {
 // isChosen reports whether path is at or below one of paths, or there are none.
 func isChosen(paths []string, path string) bool {
 	return len(paths) == 0 || slices.ContainsFunc(paths, func(top string) bool { return fsx.Means(top, path) })
-}
-
-func differencesOf(p *checkpoint.Project, files []File, was map[string]*tree.Node) []Difference {
-	differences := make([]Difference, len(files))
-	toRead := map[*tree.Node]*Difference{}
-	var nodes []*tree.Node
-	for i, file := range files {
-		d, n := &differences[i], was[file.Path]
-		d.File, d.Now = file, textdiff.Read(file.Path)
-		switch {
-		case n == nil:
-			continue
-		case !n.IsHeld():
-			d.Lacking = p.WhyNotHeld(n)
-		case n.IsRegular() && n.Size <= textdiff.Largest:
-			toRead[n], nodes, d.Lacking = d, append(nodes, n), "its copy is damaged or gone"
-		}
-		d.Old = textdiff.Describe(fsx.Info{Mode: n.Mode, Size: n.Size}, n.Content)
-	}
-	// After an error the others are read one by one, so that only the damaged ones lack.
-	take := func(n *tree.Node, data io.Reader) error {
-		content, err := io.ReadAll(data)
-		toRead[n].Old, toRead[n].Lacking = toRead[n].Old.WithContent(content), ""
-		return err
-	}
-	if p.Read(nodes, take) != nil {
-		for _, n := range nodes {
-			if err := p.Read([]*tree.Node{n}, take); err != nil {
-				toRead[n].Lacking = err.Error()
-			}
-		}
-	}
-	return differences
 }
 
 // The errors of Cat.

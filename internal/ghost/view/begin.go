@@ -17,11 +17,14 @@ func (v *View) Begin(ignore []string) error {
 	if err := os.MkdirAll(v.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := errors.Join(fsx.Erase(v.file(basesName)), os.WriteFile(v.file(attemptsName), nil, 0o600)); err != nil {
+	err := os.WriteFile(v.file(attemptsName), nil, 0o600)
+	for _, name := range []string{basesName, departuresName, settledName, discardedName} {
+		err = errors.Join(err, fsx.Erase(v.file(name)))
+	}
+	if err != nil {
 		return err
 	}
 	v.Began = time.Now()
-	var err error
 	if v.Copy {
 		err = v.copyProject(ignore)
 	} else {

@@ -20,6 +20,7 @@ type Visit struct {
 	// Cwd is where a program starts, as a path in the project or outside it.
 	Cwd string
 
+	root       string // where this process finds the view's files
 	held       []*os.File
 	namespaces []*os.File // user, mount and network
 }
@@ -37,6 +38,7 @@ func (v *View) Enter(cwd string) (*Visit, error) {
 	}
 	visit := &Visit{View: v, Cwd: cwd, held: []*os.File{users}}
 	if v.Copy {
+		visit.root = v.Files()
 		_, err = fsx.Lstat(v.Files())
 		if fsx.Within(cwd, v.Project) {
 			visit.Cwd = v.Files() + strings.TrimPrefix(cwd, v.Project)

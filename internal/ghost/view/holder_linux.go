@@ -32,8 +32,10 @@ const ready = "ready"
 func (v *View) source() string { return "safe-swap-ghost-" + filepath.Base(v.Dir) }
 
 // Entered reports whether this process sees the overlay.
-func (v *View) Entered() bool {
-	table, _ := os.ReadFile("/proc/self/mountinfo") // without it we count as outside, and commands enter or are refused
+func (v *View) Entered() bool { return v.isMountedFor("self") }
+
+func (v *View) isMountedFor(pid string) bool {
+	table, _ := os.ReadFile("/proc/" + pid + "/mountinfo") // without it a process counts as outside, and commands enter or are refused
 	return strings.Contains(string(table), " - overlay "+v.source()+" ")
 }
 
@@ -51,30 +53,52 @@ func CopiedUp(path string) bool {
 	return err == nil
 }
 
+// holder says where commands find the namespaces, and how they recognise them.
+type holder struct{ pid, mounts, network string }
+
+// lastHolder has no pid if there has never been one.
+func (v *View) lastHolder() (holder, error) {
+	text, err := v.readLog(holderName)
+	words := append(strings.Fields(string(text)), "", "", "")
+	return holder{words[0], words[1], words[2]}, err
+}
+
+func (v *View) nameHolder(h holder) error {
+	return os.WriteFile(v.file(holderName), []byte(h.pid+" "+h.mounts+" "+h.network), 0o600)
+}
+
 // join opens the holder's namespaces, and starts it if there is none. The caller has the gate.
 func (visit *Visit) join() error {
 	if !visit.locked(holderName) {
-		if err := visit.startHolder(); err != nil {
+		isAdopted, err := visit.adoptSurvivors()
+		if err == nil && !isAdopted {
+			err = visit.startHolder()
+		}
+		if err != nil {
 			return err
 		}
 	}
-	text, err := os.ReadFile(visit.file(holderName))
+	h, err := visit.lastHolder()
 	if err != nil {
 		return err
 	}
-	pid, identity, _ := strings.Cut(string(text), " ")
-	for _, kind := range []string{"user", "mnt", "net"} {
-		f, err := os.Open("/proc/" + pid + "/ns/" + kind)
+	return visit.openNamespaces(h)
+}
+
+func (visit *Visit) openNamespaces(h holder) error {
+	for _, namespace := range []struct{ kind, identity string }{{"user", ""}, {"mnt", h.mounts}, {"net", h.network}} {
+		f, err := os.Open("/proc/" + h.pid + "/ns/" + namespace.kind)
 		if err != nil {
 			return err
 		}
 		visit.namespaces = append(visit.namespaces, f)
+		// From another pid namespace, that number is some other process.
+		found, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
+		if err != nil || (namespace.identity != "" && found != namespace.identity) {
+			return errors.New("its helper cannot be reached from here")
+		}
 	}
-	// From another pid namespace, that number is some other process.
-	found, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(visit.namespaces[1].Fd())))
-	if err != nil || found != identity {
-		return errors.New("its helper cannot be reached from here")
-	}
+	visit.root = "/proc/" + h.pid + "/root" + visit.Project
 	return nil
 }
 
@@ -82,10 +106,13 @@ func (v *View) startHolder() error {
 	// While nothing has been written, nothing can conflict, so the view begins afresh.
 	// A layer that we cannot list may hold work and stays: the overlay can still use it.
 	names, err := fsx.Names(v.Files())
-	if fsx.Absent(err) || (err == nil && len(names) == 0) {
+	mayGetWorkBack := fsx.Exists(v.file(settledName)) // by an undo, which needs the old moments
+	if fsx.Absent(err) || (err == nil && len(names) == 0 && !mayGetWorkBack) {
 		if err := v.renewUpper(); err != nil {
 			return err
 		}
+	} else {
+		_ = v.RecordMount() // without it, more counts as a conflict
 	}
 	if err := makeEmptyDir(v.file(workName)); err != nil {
 		return err
@@ -103,11 +130,15 @@ func (v *View) startHolder() error {
 		answer, _ := io.ReadAll(out) // an answer that is cut short is not the word for success
 		go holder.Wait()             //nolint:errcheck // only to collect it, if we last that long
 		if string(answer) != ready {
-			return errors.New(cmp.Or(string(answer), "its helper has died"))
+			return holderFailure(answer)
 		}
 		return nil
 	}
 	return err
+}
+
+func holderFailure(answer []byte) error {
+	return errors.New(cmp.Or(string(answer), "its helper has died"))
 }
 
 // idMapping says which users and groups exist in the view.
@@ -142,46 +173,46 @@ func (v *View) holderCommand(ids idMapping) *exec.Cmd {
 	}}
 }
 
-// HoldUp is the holder of the view in dir. It mounts, says so on stdout, and returns when the view is no longer used.
+// HoldUp is the holder of the view in dir. It mounts, unless it takes a killed one's place, says so on stdout, and returns
+// when the view is no longer used.
 func HoldUp(dir string) {
 	v, err := load(dir)
 	if err != nil {
 		fmt.Print(err)
 		return
 	}
-	alive, err := v.registerHolder()
+	alive, err := v.lock(holderName, syscall.LOCK_EX)
 	if err != nil {
 		fmt.Print(err)
 		return
 	}
 	defer alive.Close()
-	if err := v.mount(); err != nil {
+	answer, err := v.takeUp()
+	if err != nil {
 		fmt.Print(err)
 		return
 	}
 	// Commands without our capabilities still have to open our namespaces. If this fails, they say that they cannot.
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 1, 0, 0, 0)
-	fmt.Print(ready)
+	fmt.Print(answer)
 	proc.LetGoOfAll()
 	for pause := 5 * time.Millisecond; !v.stop(alive); pause = min(2*pause, 500*time.Millisecond) {
 		time.Sleep(pause)
 	}
 }
 
-// registerHolder writes down where commands find our namespaces, and returns the lock that shows that we are alive.
-func (v *View) registerHolder() (*os.File, error) {
-	identity, err := os.Readlink("/proc/self/ns/mnt")
-	if err != nil {
-		return nil, err
+// takeUp makes this process the holder, and returns the answer for whoever has started it.
+func (v *View) takeUp() (answer string, err error) {
+	pid, pidErr := os.Readlink("/proc/self")
+	mounts, mountsErr := os.Readlink("/proc/self/ns/mnt")
+	network, networkErr := os.Readlink("/proc/self/ns/net")
+	if err := errors.Join(pidErr, mountsErr, networkErr); err != nil || v.Entered() {
+		return ready + " " + pid, err
 	}
-	pid, err := os.Readlink("/proc/self")
-	if err != nil {
-		return nil, err
+	if err := v.nameHolder(holder{pid, mounts, network}); err != nil {
+		return "", err
 	}
-	if err := os.WriteFile(v.file(holderName), []byte(pid+" "+identity), 0o600); err != nil {
-		return nil, err
-	}
-	return v.lock(holderName, syscall.LOCK_EX)
+	return ready, v.mount()
 }
 
 // stop waits for the commands to end, and unmounts unless a background job or a new command is there.

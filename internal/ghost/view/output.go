@@ -1,6 +1,7 @@
 package view
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -11,12 +12,9 @@ import (
 	"safeswap/internal/sys/proc"
 )
 
-// ErrTimeUp says that a program was stopped.
-var ErrTimeUp = errors.New("its time was up")
-
 // Run runs a program in the view with no input, copies all that it prints to
-// out, and returns its exit status. After limit it is killed, with its group.
-func (visit *Visit) Run(path string, args, env []string, out io.Writer, limit time.Duration) (int, error) {
+// out, and returns its exit status. If the context ends first it is killed, with its group, and that is the error.
+func (visit *Visit) Run(ctx context.Context, path string, args, env []string, out io.Writer) (int, error) {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return 0, err
@@ -41,13 +39,13 @@ func (visit *Visit) Run(path string, args, env []string, out io.Writer, limit ti
 		_, _ = io.Copy(out, reader) // the deadline below ends it if an escaped process holds the pipe open
 		close(copied)
 	}()
-	timer := time.AfterFunc(limit, func() { _ = syscall.Kill(-pid, syscall.SIGKILL) })
+	spare := context.AfterFunc(ctx, func() { _ = syscall.Kill(-pid, syscall.SIGKILL) })
 	var status syscall.WaitStatus
 	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
-	if !timer.Stop() {
-		err = ErrTimeUp
+	if !spare() {
+		err = ctx.Err()
 	}
 	_ = syscall.Kill(-pid, syscall.SIGKILL) // what it has left running
 	_ = reader.SetReadDeadline(time.Now().Add(time.Second))

@@ -21,6 +21,8 @@ func CopiedUp(string) bool { return false }
 // Opaque reports false.
 func Opaque(string) bool { return false }
 
+func (v *View) hasSurvivors() bool { return false }
+
 func (visit *Visit) join() error { return errNoOverlay }
 
 func (visit *Visit) spawn(string, []string, *syscall.ProcAttr) (int, error) { return 0, errNoOverlay }

@@ -9,24 +9,29 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/text/note"
 	"safeswap/internal/text/record"
 	"safeswap/quarantine"
 )
 
 // The names in the store, and in a view's directory there.
 const (
-	stateName    = "state"
-	filesName    = "files" // an overlay's upper layer, or the copy
-	workName     = "work"
-	attemptsName = "attempts"
-	basesName    = "bases"
-	gateName     = "gate"  // locked to start or stop the holder, and to change the files from outside
-	usersName    = "users" // locked, shared, by each command
-	holderName   = "holder"
+	stateName      = "state"
+	filesName      = "files" // an overlay's upper layer, or the copy
+	workName       = "work"
+	attemptsName   = "attempts"
+	basesName      = "bases"
+	departuresName = "departures"
+	settledName    = "settled"   // a file for each conflict that the user has settled
+	discardedName  = "discarded" // what was pending, in the receipt of a discard
+	gateName       = "gate"      // locked to start or stop the holder, and to change the files from outside
+	usersName      = "users"     // locked, shared, by each command
+	holderName     = "holder"
 )
 
 // RunVariable names the project whose view a whole agent has been put into.
@@ -56,7 +61,20 @@ func (v *View) Files() string { return v.file(filesName) }
 
 // Contents returns the paths that hold the work in the view, and the one with its state.
 func (v *View) Contents() (work []string, state string) {
-	return []string{v.Files(), v.file(basesName), v.file(attemptsName)}, v.file(stateName)
+	return []string{v.Files(), v.file(basesName), v.file(attemptsName), v.file(departuresName), v.file(settledName), v.Discarded()}, v.file(stateName)
+}
+
+// Discarded returns the file in which a discard lists what it takes away.
+func (v *View) Discarded() string { return v.file(discardedName) }
+
+// NameOf says for people what a path in a store is, if it is part of a view.
+func NameOf(store, path string) (name string, isInView bool) {
+	inside, isInView := strings.CutPrefix(path, quarantine.ViewsArea.In(fsx.Real(store))+"/")
+	_, inside, _ = strings.Cut(inside, "/")
+	if sub, isWork := strings.CutPrefix(inside, filesName+"/"); isWork {
+		return note.Word(sub) + " in the ghost view", isInView
+	}
+	return "the ghost view", isInView
 }
 
 func (v *View) file(name string) string { return filepath.Join(v.Dir, name) }
@@ -121,7 +139,7 @@ func (v *View) Hold() (idle bool, release func(), err error) {
 		if err != nil {
 			return false, nil, err
 		}
-		idle = !v.locked(usersName) && !v.locked(holderName)
+		idle = !v.locked(usersName) && !v.locked(holderName) && (v.Copy || !v.hasSurvivors())
 		if idle || time.Now().After(deadline) {
 			return idle, func() { _ = gate.Close() }, nil
 		}

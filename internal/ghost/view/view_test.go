@@ -1,6 +1,7 @@
 package view
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -104,11 +105,13 @@ func TestRunStartsInTheCopyAndStopsAProgramAtItsLimit(t *testing.T) {
 	Must(t, err)
 	defer visit.Close()
 	var out strings.Builder
-	status, err := visit.Run("/bin/sh", []string{"sh", "-c", "pwd; exit 7"}, nil, &out, time.Minute)
+	status, err := visit.Run(t.Context(), "/bin/sh", []string{"sh", "-c", "pwd; exit 7"}, nil, &out)
 	if status != 7 || err != nil || out.String() != v.Files()+"\n" {
 		t.Fatalf("%d, %v, %q", status, err, &out)
 	}
-	if _, err := visit.Run(Need(t, "sleep"), []string{"sleep", "600"}, nil, &out, time.Millisecond); !errors.Is(err, ErrTimeUp) {
+	limit, stop := context.WithTimeout(t.Context(), time.Millisecond)
+	defer stop()
+	if _, err := visit.Run(limit, Need(t, "sleep"), []string{"sleep", "600"}, nil, &out); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatal(err)
 	}
 }

@@ -2,6 +2,7 @@ package textdiff
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,6 +50,9 @@ func Count(lines []string) (added, removed int) {
 	}
 	return added, removed
 }
+
+// IsChange reports whether a line of a diff is added or removed.
+func IsChange(line string) bool { return kindOf(line) == Added || kindOf(line) == Removed }
 
 func kindOf(line string) RowKind {
 	switch line[:min(len(line), 1)] {
@@ -102,22 +106,47 @@ func Rows(lines []string, from, to int) []Row {
 	return rows
 }
 
-// partnersIn pairs the first removed line of a run with the first added one that follows, and so on, in both directions.
+// partnersIn pairs each removed line with the added one that has most likely taken its place, in both directions.
 func partnersIn(lines []string) map[int]int {
+	const mostSkipped = 4
 	partners := map[int]int{}
-	var removed []int
+	var removed, added []int
+	pair := func() {
+		for n, old := range removed {
+			// Lines are passed over only as far as enough are left for the others.
+			spare := min(max(len(added)-(len(removed)-n), 0), mostSkipped)
+			if len(added) == 0 {
+				break
+			}
+			best := slices.MaxFunc(added[:spare+1], func(a, b int) int { return likeness(lines[old], lines[a]) - likeness(lines[old], lines[b]) })
+			partners[old], partners[best], added = best, old, added[slices.Index(added, best)+1:]
+		}
+		removed, added = nil, nil
+	}
 	for n, line := range lines {
 		switch kind := kindOf(line); {
 		case kind == Removed:
 			removed = append(removed, n)
-		case kind == Added && len(removed) > 0:
-			partners[n], partners[removed[0]] = removed[0], n
-			removed = removed[1:]
+		case kind == Added:
+			added = append(added, n)
 		case !strings.HasPrefix(line, `\`): // which says that a line break is missing
-			removed = nil
+			pair()
 		}
 	}
+	pair()
 	return partners
+}
+
+// likeness counts the bytes with which two lines of a diff both begin, and both end.
+func likeness(a, b string) (same int) {
+	shorter := min(len(a), len(b))
+	for n := 1; n < shorter && a[n] == b[n]; n++ {
+		same++
+	}
+	for n := 1; n < shorter && a[len(a)-n] == b[len(b)-n]; n++ {
+		same++
+	}
+	return same
 }
 
 // plainParts leaves out what an editor would not show either: a byte order mark, and the first half of a CRLF.

@@ -33,6 +33,7 @@ func outline(rows []Row) string {
 func TestRowsHaveNumbersAndMarkTheChangedWords(t *testing.T) {
 	for _, c := range []struct{ old, now, want string }{
 		{"a\nlet x = 1\n", "a\nlet y = 1\nnew\n", "1,1 a|2,0 let [x] = 1|0,2 let [y] = 1|0,3 new"},
+		{"return net\n", "due = 1\nreturn due\n", "1,0 return [net]|0,1 due = 1|0,2 return [due]"},
 		{"one thing\n", "another matter\n", "1,0 one thing|0,1 another matter"},
 		{"a\r\nkeep b\r\n", "a\r\nkeep c\r\n", "1,1 a|2,0 keep [b]|0,2 keep [c]"},
 		{"word\r\n", "word\n", "1,0 word[␍]|0,1 word"},
