@@ -39,7 +39,7 @@ const (
 	pipelines = ".github .gitlab-ci.yml .circleci .ci .travis.yml jenkinsfile azure-pipelines.yml makefile *.mk cmakelists.txt " +
 		"*.gradle *.gradle.kts *.bazel justfile dockerfile dockerfile.* containerfile compose.{yml,yaml} docker-compose*.{yml,yaml} " +
 		"*.tf *.tfvars helm k8s kubernetes deploy procfile fly.toml vercel.json netlify.toml serverless.yml " +
-		"{webpack,vite,rollup,next}.config.* tsconfig.json"
+		"webpack.config.* vite.config.* rollup.config.* next.config.* tsconfig.json"
 
 	manyDeletions = 5
 	manyLines     = 300
@@ -47,14 +47,14 @@ const (
 	newlyExecutable = "newly executable"
 )
 
-// matches reports whether a glob matches the path, or a directory on it. A review may have thousands of paths, so
-// a glob that is only about one name is tried on the names, and without the matcher where that is possible.
+// matches reports whether a glob matches the path, or a directory on it. A review may have thousands of
+// paths, so the matcher is spared each glob whose first plain part the path does not have.
 func matches(globs, path string) bool {
 	path = strings.ToLower(path)
 	for glob := range strings.SplitSeq(globs, " ") {
-		fixed := strings.TrimLeft(glob, "*{")
-		fixed = fixed[:strings.IndexAny(fixed+"*", "*{")]
-		if mayMatch := glob[0] == '{' || strings.Contains(path, fixed); mayMatch && doublestar.MatchUnvalidated("**/"+glob+"/**", path) {
+		plain, _, _ := strings.Cut(strings.TrimPrefix(glob, "*"), "*")
+		plain, _, _ = strings.Cut(plain, "{")
+		if strings.Contains(path, plain) && doublestar.MatchUnvalidated("**/"+glob+"/**", path) {
 			return true
 		}
 	}
@@ -103,6 +103,9 @@ func (r *Review) rate(earlier Review) {
 		c := &r.Changes[n]
 		if was := known[c.Path]; was != nil && was.From == c.From && was.after().isAsIt(c.after()) && was.before().isAsIt(c.before()) {
 			c.Kind, c.content = was.Kind, was.content
+			if c.Kind != Deleted { // whose risk depends on the others
+				c.Risk, c.Reason = was.Risk, was.Reason
+			}
 		} else {
 			r.read(c)
 		}
@@ -110,7 +113,11 @@ func (r *Review) rate(earlier Review) {
 		edits[n] = edit{c.Path, c.From, c.Kind, c.before().real, c.after().viewed, changesOwner, c.content}
 	})
 	deletions := countDeletions(edits)
-	inParallel(len(edits), func(n int) { r.Changes[n].Risk, r.Changes[n].Reason = edits[n].risk(deletions) })
+	inParallel(len(edits), func(n int) {
+		if c := &r.Changes[n]; c.Risk == "" {
+			c.Risk, c.Reason = edits[n].risk(deletions)
+		}
+	})
 }
 
 func inParallel(count int, do func(n int)) {
@@ -134,9 +141,8 @@ func (r Review) read(c *Change) {
 		return
 	}
 	old, now := r.Versions(*c)
-	lines := textdiff.Lines(old, now)
-	c.content.added, c.content.removed = textdiff.Count(lines)
-	c.content.hasKey = slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "+") && secret.LooksLikeKey(line[1:]) })
+	added, removed := textdiff.Edited(old, now)
+	c.content = content{added: strings.Count(added, "\n"), removed: strings.Count(removed, "\n"), hasKey: secret.HasKeyInALine(added)}
 	if now.IsLink() {
 		c.content.link = strings.TrimSuffix(now.Text, "\n")
 	}

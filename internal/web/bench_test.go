@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// firstScreen is true once the page has drawn its first rows, and is then the milliseconds since it was asked for.
+// firstScreen waits until the page draws its first rows, and gives the milliseconds since it was asked for.
 const firstScreen = `new Promise((resolve) => {
 	const look = () => document.querySelector("main[aria-busy=false] li") ? requestAnimationFrame(() => resolve(String(performance.now()))) : setTimeout(look, 2);
 	look();
@@ -20,12 +20,13 @@ const firstScreen = `new Promise((resolve) => {
 
 // timeToFirstScreen has a browser that is running already open the page.
 func (b browser) timeToFirstScreen(address string) time.Duration {
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address))
+	b.do(chromedp.Navigate(address))
 	text, err := chromedp.Run(b.tab, chromedp.Evaluate[string](firstScreen, chromedp.EvalAwaitPromise))
 	milliseconds, parseErr := strconv.ParseFloat(text, 64)
 	if err != nil || parseErr != nil {
 		b.Fatal(err, parseErr)
 	}
+	b.do(chromedp.Navigate("about:blank"))
 	return time.Duration(milliseconds * float64(time.Millisecond))
 }
 

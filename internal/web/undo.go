@@ -75,6 +75,9 @@ func (s *site) addConflicts(p *preview, conflicts []quarantine.Conflict, canSkip
 
 func (s *site) runUndo(request reversal, isDryRun bool) (quarantine.UndoResult, error) {
 	history := s.history()
+	if len(request.Path) > 0 {
+		request.ID = holderOf(history, request.ID)
+	}
 	if found := history.Find(request.ID); len(found) != 1 || found[0].ID != request.ID || !found[0].Undoable() {
 		return quarantine.UndoResult{}, fmt.Errorf("receipt %s holds nothing to bring back: it is undone already, or was purged", note.Word(request.ID))
 	}
@@ -89,6 +92,23 @@ func (s *site) runUndo(request reversal, isDryRun bool) (quarantine.UndoResult, 
 		return undo(options)
 	}
 	return ghost.Undo(s.settings, history, request.ID, options, undo)
+}
+
+// holderOf returns the receipt that has a run's files now. After an undo and a redo, that is the redo's.
+func holderOf(history *quarantine.History, id string) string {
+	undoOf := func(id string) string {
+		if id == "" {
+			return ""
+		}
+		if found := history.Find(id); len(found) == 1 && found[0].State == quarantine.Undone && found[0].UndoneBy != id {
+			return found[0].UndoneBy
+		}
+		return ""
+	}
+	if redo := undoOf(undoOf(id)); redo != "" {
+		return holderOf(history, redo)
+	}
+	return id
 }
 
 func (s *site) previewUndo(request reversal) (p preview, err error) {

@@ -151,8 +151,15 @@ func IsName(variable string) bool { return compiled(`(?i)` + names + `$`).MatchS
 // LooksLikeKey reports whether a line of a file has an issuer's key, or gives a secret's name a literal value.
 func LooksLikeKey(line string) bool {
 	const literal = `(?:["'][^\s"'$<{]{12,}["']|[\w+/=-]*\d[\w+/=-]{11,}\s*$)`
-	return holdsSign(strings.ToLower(line), nameSigns+" "+shapeSigns) && compiled(shapes+`|(?i:`+names+`["']?\s*[:=]\s*`+literal+`)`).MatchString(line)
+	return mayHoldKey(line) && compiled(shapes+`|(?i:`+names+`["']?\s*[:=]\s*`+literal+`)`).MatchString(line)
 }
+
+// HasKeyInALine is LooksLikeKey for each line of a text. Most texts are not split at all.
+func HasKeyInALine(text string) bool {
+	return mayHoldKey(text) && slices.ContainsFunc(strings.Split(text, "\n"), LooksLikeKey)
+}
+
+func mayHoldKey(text string) bool { return holdsSign(strings.ToLower(text), nameSigns+" "+shapeSigns) }
 
 // cache holds the patterns that have been compiled. Compiling all of them at start-up would slow down every command.
 var cache sync.Map

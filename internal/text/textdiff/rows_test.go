@@ -46,6 +46,10 @@ func TestRowsHaveNumbersAndMarkTheChangedWords(t *testing.T) {
 		if got := outline(Rows(lines, 0, len(lines))); got != c.want {
 			t.Errorf("%q to %q: got %q, want %q", c.old, c.now, got, c.want)
 		}
+		came, went := Edited(text(c.old), text(c.now))
+		if added, removed := Count(lines); added != strings.Count(came, "\n") || removed != strings.Count(went, "\n") {
+			t.Errorf("%q to %q: the diff has +%d -%d, but edited are %q and %q", c.old, c.now, added, removed, came, went)
+		}
 	}
 }
 

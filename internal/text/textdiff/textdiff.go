@@ -106,3 +106,25 @@ func Lines(old, now Version) (lines []string) {
 	hunks := strings.Split(strings.TrimSuffix(udiff.Unified("", "", old.Text, now.Text), "\n"), "\n")
 	return append(lines, hunks[min(2, len(hunks)):]...) // without the names
 }
+
+// Edited returns the lines that Lines shows as added and as removed, each with a line break. It costs far less.
+func Edited(old, now Version) (added, removed string) {
+	whole := func(lines string) string {
+		if lines == "" || strings.HasSuffix(lines, "\n") {
+			return lines
+		}
+		return lines + "\n"
+	}
+	switch {
+	case old.Binary || now.Binary:
+		return "", ""
+	case old.Text == "" || now.Text == "":
+		return whole(now.Text), whole(old.Text)
+	}
+	var came, went strings.Builder
+	for _, edit := range udiff.Lines(old.Text, now.Text) {
+		came.WriteString(whole(edit.New))
+		went.WriteString(whole(old.Text[edit.Start:edit.End]))
+	}
+	return came.String(), went.String()
+}
