@@ -171,7 +171,7 @@ func (c *Change) conclude() {
 	}
 	for _, d := range c.parts {
 		c.Conflict = c.Conflict || d.conflict
-		isRoutine := c.Kind == Commits && (d.isObject() || d.viewed.IsDir() || filepath.Base(d.sub) == "index")
+		isRoutine := c.Kind == Commits && (d.isObject() || d.viewed.IsDir() || d.isIndex())
 		if !isRoutine {
 			text = append(text, d.stamp()...)
 		}

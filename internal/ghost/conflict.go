@@ -9,6 +9,7 @@ import (
 	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/gitindex"
 	"safeswap/internal/text/textdiff"
 	"safeswap/quarantine"
 )
@@ -33,7 +34,7 @@ func RememberProject(settings config.Settings, project string) {
 func (r *Review) judgeConflicts() {
 	suspects := map[time.Time][]*difference{}
 	for n := range r.differences {
-		if d := &r.differences[n]; (d.conflict || d.mayHaveLostReal) && d.gitDir() == "" {
+		if d := &r.differences[n]; (d.conflict || d.mayHaveLostReal) && (d.gitDir() == "" || d.isIndex()) {
 			suspects[d.since] = append(suspects[d.since], d)
 		}
 	}
@@ -61,6 +62,11 @@ func (r *Review) judgeConflicts() {
 
 func (r *Review) judge(d *difference, then timeline.Past) {
 	if d.conflict = !then.IsSame; !d.conflict {
+		return
+	}
+	if d.isIndex() { // which "git status" rewrites, and leaves its entries as they are
+		entries := gitindex.Digest(then.Was.Data)
+		d.conflict = entries == "" || entries != gitindex.Digest(textdiff.Read(r.realPath(d.sub)).Data)
 		return
 	}
 	d.base = &then.Was

@@ -78,6 +78,10 @@ func isUserEdited(inside string) bool {
 	return isHook || isAt("/config/") || inside == "info/exclude/"
 }
 
+func (d difference) isIndex() bool {
+	return d.gitDir() != "" && filepath.Base(d.sub) == "index" && !d.isRef()
+}
+
 // isObject reports whether it lies among the objects of a repository or its submodules.
 func (d difference) isObject() bool {
 	_, inside, _ := strings.Cut("/"+d.sub, "/.git/")

@@ -98,6 +98,8 @@ func TestAReviewNamesEachChangeWithItsRisk(t *testing.T) {
 		{"chmod o+w a", "high mode a: newly world-writable"},
 		{"echo x >.env", "high added .env: a file for secrets"},
 		{"echo x >.env.example", "low added .env.example: 1 changed line"},
+		{`printf '# caf\351\nAKIA%s\n' ABCDEFGHIJKLMNOP >s.py`, "high added s.py: an added line looks like a key"},
+		{"mkdir Deploy; echo x | tee Deploy/f >vite.config.ts", "medium added Deploy/f: CI, build or deploy config; medium added vite.config.ts: CI, build or deploy config"},
 		{"echo x >up.sql", "high added up.sql: a migration or SQL"},
 		{"echo x >go.mod; echo y >.env", "high added .env: a file for secrets; medium added go.mod: a lock file or manifest"},
 	} {

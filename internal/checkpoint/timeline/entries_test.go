@@ -290,3 +290,13 @@ func TestAHookNeverBlocksAPrompt(t *testing.T) {
 	w.Sh("test ! -e ~/.safe-swap; touch ~/.safe-swap")
 	Contains(t, agentIn(w, "s").prompt("work"), "systemMessage", "no checkpoint could be taken")
 }
+
+func TestARefusalIsAnEntryOfItsPrompt(t *testing.T) {
+	w := project(t, "")
+	w.Guard()
+	agentIn(w, "s").does("TOKEN=hunter2 rm -rf ~")
+	log := succeeds(w, "--log").Stdout
+	Contains(t, log, "> do it", "TOKEN=*** rm -rf ~", "refused this is your home directory")
+	lacks(t, w.Sh("cat ~/.safe-swap/checkpoints/prompts"), "hunter2")
+	Contains(t, succeeds(w, "--rewind", timeline(w)[1].ID, "--dry-run").Stdout, "Nothing to take back")
+}
