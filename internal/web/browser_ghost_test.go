@@ -210,10 +210,9 @@ func TestRealBothViewsSayWhatIsWrongAndRecover(t *testing.T) {
 		address, server := p.serve(strings.Fields(args)...)
 		b.do(chromedp.Navigate(address + "wrong"))
 		b.sees("Wrong token")
-		// The state before any answer is in the markup itself.
-		_, markup := client{TB: t, address: address[:strings.Index(address, "/#")]}.send("GET", "", "/", "", nil)
-		Contains(t, markup, `aria-busy="true"`, `<p id="loading"`)
-		b.ask("location.href = " + quoted(address))
+		b.ask("(sessionStorage.isSlow = true, location.href = " + quoted(address) + ")")
+		b.await(`/^(Comparing|Reading) the .*…$/.test(textOf("main"))`)
+		b.ask("answer()")
 		b.sees("~/project")
 		b.lacks("Wrong token")
 		Must(t, server.Process.Kill())

@@ -32,6 +32,11 @@ window.problems = [];
 addEventListener("error", (event) => problems.push(event.message));
 addEventListener("unhandledrejection", (event) => problems.push(String(event.reason)));
 addEventListener("securitypolicyviolation", (event) => problems.push(event.violatedDirective));
+if (location.protocol == "http:" && sessionStorage.isSlow) { // the server's answers wait for a call of answer
+	delete sessionStorage.isSlow;
+	const real = fetch, gate = new Promise((resolve) => (window.answer = resolve));
+	window.fetch = (...args) => gate.then(() => real(...args));
+}
 window.all = (selector) => [...document.querySelectorAll(selector)].filter((element) => element.checkVisibility());
 window.textOf = (selector) => all(selector).map((element) => element.innerText).join("|");
 window.shown = () => (document.querySelector("dialog[open]") ?? document.body).innerText.replace(/[ \n\t]+/g, " ");

@@ -37,7 +37,7 @@ func TestRealTheTimelineOfRealisticWorkLooksRight(t *testing.T) {
 	b.await(`/^\d\d:\d\d:\d\d$/.test(all("time")[0].innerText)`)
 	b.pressIn("src/cart.js", "claude Edit")
 	b.await(`textOf("mark").includes("code")`)
-	b.await(`!all(".totals").some((element) => element.matches(":empty") && element.getBoundingClientRect().top < innerHeight && element.closest("summary").querySelector(".names"))`)
+	b.await(`!all(".totals").some((element) => element.matches(":empty") && element.getBoundingClientRect().top < innerHeight)`)
 	b.ask("scrollTo(0, 0)")
 	b.looksRight("timeline")
 

@@ -89,7 +89,7 @@ export class EntryView {
       kind !== "command" && badge(kind),
       state && badge(state, "state"),
       make("span", "title", entry.title),
-      drawTotals(entry.subject),
+      entry.fileCount > 0 && drawTotals(entry.subject),
       drawNames(entry),
       git.length > 0 && drawFlag("git", "git", git.join(", ")),
       ...unkept.map(({ what, why }) => drawFlag("NOT swapped", "alarm", why || what)),
