@@ -49,13 +49,17 @@ func TestOnlyARealChangeThatTheViewHasNotSeenIsAConflict(t *testing.T) {
 		"the same edit, and more":       {`v "$(edit 1/both); echo end >>f"; sh -c "$(edit 1/both)"`, "f", "f"},
 		"deleted after a replacement":   {`v "$(edit 1/agent)"; rm f`, "!f", "!f"},
 		"deleted before":                {`v 'touch g'; rm f; v 'echo new >f'`, "f g", "!f g"},
+		"a skipped file":                {`v 'echo agent >>x.pyc'; echo user >>x.pyc`, "!x.pyc", "!x.pyc"},
+		"a directory moved into place":  {`v 'mkdir d; echo agent >d/main.c'; mv src d`, "!d/main.c", "!d/main.c"},
+		"a directory's mode":            {`v 'echo agent >>src/main.c'; chmod 700 src`, "src/main.c", "src/main.c"},
+		"a directory on both sides":     {`v 'mkdir d; touch d/f'; mkdir -m 700 d`, "!d d/f", "!d d/f"},
 		"another file deleted":          {`v 'echo new >g'; rm f`, "g", "g"},
 		"made on both sides":            {`v 'echo agent >g'; echo user >g`, "!g", "!g"},
 		"edited before its directory":   {`v 'echo agent >>src/main.c'; echo user >>src/main.c; v 'rm -r src/lib src/main.c'`, "!src/main.c src/lib/util.c", "!src/main.c src/lib/util.c"},
 		"on top after a partial apply":  {`v "$(edit 1/agent); touch g"; "$SHIM" --ghost apply f; echo user >>f; v "$(edit 2/again)"`, "f g", "!f g"},
 		"an edit after a partial apply": {`v "$(edit 1/agent); touch g"; "$SHIM" --ghost apply f; v "$(edit 2/again)"; echo user >>f`, "!f g", "!f g"},
 	} {
-		inBothViews(t, name, "seq 9 >f", func(w *World, isCopy bool) {
+		inBothViews(t, name, "seq 9 >f; touch x.pyc", func(w *World, isCopy bool) {
 			w.Sh(tools + c.script)
 			if got, want := outlineOfView(w), map[bool]string{false: c.inOverlay, true: c.inCopy}[isCopy]; got != want {
 				w.T.Fatalf("got %q, want %q", got, want)

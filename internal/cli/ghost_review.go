@@ -152,6 +152,10 @@ func (g *ghostCall) sayDone(what, id string) {
 func (g *ghostCall) discard() error {
 	review, unreadable := g.look()
 	id, err := review.Discard()
+	if errors.Is(err, ghost.ErrChanged) { // it has waited for a job, which has written more
+		review, unreadable = g.look()
+		id, err = review.Discard()
+	}
 	switch {
 	case err != nil && id != "":
 		return fail("cannot finish the discard: "+err.Error(), "To bring back what was taken from the view: "+g.program+" --undo "+id)

@@ -13,6 +13,9 @@ import (
 	"safeswap/internal/text/note"
 )
 
+// ApplyCommand is what the history shows for an apply.
+const ApplyCommand = "--ghost apply"
+
 // ConflictError lists real files that have changed meanwhile. Nothing was applied.
 type ConflictError []string
 
@@ -53,7 +56,7 @@ func (r Review) Apply(chosen []Change, force bool) (id string, err error) {
 	if err := r.checkTables(parts); err != nil {
 		return "", err
 	}
-	job := r.newJob("--ghost apply")
+	job := r.newJob(ApplyCommand)
 	a := &applier{View: r.View, journal: job.Journal(), removed: fsx.PathSet{}, made: fsx.PathSet{}}
 	err = a.applyAll(parts)
 	a.journal.Close()
@@ -69,16 +72,14 @@ func (r Review) Apply(chosen []Change, force bool) (id string, err error) {
 
 func (r Review) conflictsAmong(chosen []Change) (conflicts ConflictError) {
 	for _, c := range chosen {
-		if c.Conflict || (c.Kind != Commits && slices.ContainsFunc(c.parts, r.changedSinceReview)) {
+		hasJustChanged := slices.ContainsFunc(slices.Concat(c.parts, c.marks), func(d difference) bool {
+			return !c.isRoutine(d) && !r.realIsAsReviewed(d)
+		})
+		if c.Conflict || hasJustChanged {
 			conflicts = append(conflicts, note.Word(c.Path))
 		}
 	}
 	return conflicts
-}
-
-// changedSinceReview reports whether a real entry has changed while a person had the review open.
-func (r Review) changedSinceReview(d difference) bool {
-	return d.inReal() && !r.realIsAsReviewed(d)
 }
 
 // partsOf returns the differences to apply, a directory before its content.
@@ -135,13 +136,17 @@ func (r Review) markApplied(parts []difference, idle bool) error {
 	if rest, _, err := scan(r.View); err == nil && len(rest) == 0 {
 		return cmp.Or(fsx.Erase(r.View.Files()), r.View.Begin(nil))
 	}
-	var returned []string
-	for _, sub := range slices.Backward(slices.Sorted(maps.Keys(fingerprints))) {
+	return r.View.RecordReturns(r.letRealShow(slices.Collect(maps.Keys(fingerprints))))
+}
+
+// letRealShow takes what is the same on both sides out of an overlay that nobody is in, and returns the paths at which it has.
+func (r Review) letRealShow(subs []string) (shown []string) {
+	for _, sub := range slices.Backward(slices.Sorted(slices.Values(subs))) {
 		if r.realWouldShow(sub) && os.Remove(r.viewPath(sub)) == nil { // a directory stays if it holds more
-			returned = append(returned, sub)
+			shown = append(shown, sub)
 		}
 	}
-	return r.View.RecordReturns(returned)
+	return shown
 }
 
 // realWouldShow reports whether the real entry shows in the overlay once the upper layer has none at sub.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -136,7 +135,7 @@ func (r Review) isCurrent() error {
 		return a.sub == b.sub && view.Fingerprint(a.viewed) == view.Fingerprint(b.viewed)
 	}
 	if err == nil && !slices.EqualFunc(again, r.differences, isSame) {
-		return errors.New("the view has just changed")
+		return ErrChanged
 	}
 	return err
 }
@@ -154,7 +153,8 @@ func divide(differences []difference) (files []Change, repositories map[string][
 			continue
 		}
 		kind := kindOf(d)
-		if parents[d.sub] && (kind == Added || kind == Deleted) { // the changes to its files imply it
+		isImplied := parents[d.sub] && (kind == Added || kind == Deleted) // by the changes to its files
+		if isImplied || d.isOnlyUsers {
 			continue
 		}
 		files = append(files, Change{Path: d.sub, Kind: kind, parts: []difference{d}})
@@ -165,19 +165,23 @@ func divide(differences []difference) (files []Change, repositories map[string][
 // conclude derives the id and the conflict from the parts. The id leaves out what merely looking changes:
 // the times of directories and whiteouts, and git's objects and index, of which the state tells what matters.
 func (c *Change) conclude() {
-	text := fmt.Appendf(nil, "%q %s %s %q", c.Path, c.Kind, c.Risk, c.state)
+	text := fmt.Appendf(nil, "%q %s %q", c.Path, c.Kind, c.state)
 	if c.Kind == Attempt || c.Kind == Commits {
 		text = append(text, c.Reason...)
 	}
 	for _, d := range c.parts {
 		c.Conflict = c.Conflict || d.conflict
-		isRoutine := c.Kind == Commits && (d.isObject() || d.viewed.IsDir() || d.isIndex())
-		if !isRoutine {
+		if !c.isRoutine(d) {
 			text = append(text, d.stamp()...)
 		}
 	}
 	sum := sha256.Sum256(strconv.AppendBool(text, c.Conflict))
 	c.ID = hex.EncodeToString(sum[:8])
+}
+
+// isRoutine reports whether a part is one that git touches as it looks around.
+func (c Change) isRoutine(d difference) bool {
+	return c.Kind == Commits && (d.isObject() || d.viewed.IsDir() || d.isIndex())
 }
 
 func kindOf(d difference) Kind {

@@ -34,7 +34,7 @@ func (b bookkeeping) rateCommitted(realRefs []string) []CommitPath {
 			return b.viewed.text(slices.Concat(source[:1], plain, options, source[1:])...)
 		}
 		all := editsIn(ask("--raw", "-z"))
-		contents := contentsIn(ask("--patch", "--unified=0", "--src-prefix=a/", "--dst-prefix=b/"))
+		contents := contentsIn(ask("--patch", "--text", "--unified=0", "--src-prefix=a/", "--dst-prefix=b/"))
 		deletions := countDeletions(all)
 		for _, e := range all {
 			e.content = contents[e.path]

@@ -22,6 +22,8 @@ type gitSide struct {
 	run func(args ...string) (string, int)
 	// failed says that a question went unanswered, so that an empty answer proves nothing.
 	failed bool
+	// wasCut says that an answer was too long.
+	wasCut bool
 }
 
 func realSide(client git.Client) *gitSide {
@@ -38,8 +40,9 @@ func realSide(client git.Client) *gitSide {
 }
 
 func viewSide(client git.Client, visit *view.Visit) *gitSide {
-	return &gitSide{run: func(args ...string) (string, int) {
-		var out strings.Builder
+	side := &gitSide{}
+	side.run = func(args ...string) (string, int) {
+		var out bounded
 		cmd := client.Command(args...)
 		limit, stop := context.WithTimeout(context.Background(), time.Minute)
 		defer stop()
@@ -47,8 +50,24 @@ func viewSide(client git.Client, visit *view.Visit) *gitSide {
 		if err != nil {
 			return "", -1
 		}
+		side.wasCut = side.wasCut || out.isCut
 		return out.String(), status
-	}}
+	}
+	return side
+}
+
+// bounded drops what would not fit in memory, such as the patch that adds a film.
+type bounded struct {
+	strings.Builder
+	isCut bool
+}
+
+func (b *bounded) Write(more []byte) (int, error) {
+	const most = 128 << 20
+	if b.isCut = b.isCut || b.Len()+len(more) > most; b.isCut {
+		return len(more), nil
+	}
+	return b.Builder.Write(more)
 }
 
 func (g *gitSide) ask(args ...string) []string { return g.answer(g.run(args...)) }
@@ -99,6 +118,8 @@ type bookkeeping struct {
 	// realMoved says that real git has committed, switched or repacked, so what the view made of the old state may not fit.
 	realMoved bool
 	marks     []difference // the files that say so
+	// hadMoved is the same, but stays true once the user has settled that conflict.
+	hadMoved bool
 }
 
 // signsOfGitWork returns the files in a git directory of which one changes with each commit, switch or repack.
@@ -118,6 +139,7 @@ func (b *bookkeeping) lookAtReal(r Review) {
 		now, err := fsx.Lstat(r.realPath(sub))
 		base, isExact := r.ancestry.BaseOf(sub, departure)
 		b.realMoved = b.realMoved || (err != nil && !fsx.Absent(err)) || hasChanged(now, base, isExact)
+		b.hadMoved = b.hadMoved || now.Changed.After(departure)
 		b.marks = append(b.marks, difference{sub: sub, real: now})
 	}
 }
@@ -209,7 +231,13 @@ func (b bookkeeping) change(realRefs []string) Change {
 		c.log = nil
 	case len(dropped) > 0:
 		c.Risk = Medium
+		if b.hadMoved { // so they may be the user's newest
+			c.Risk = High
+		}
 		c.Reason += fmt.Sprintf(", and %d that no ref leads to any more", len(dropped))
+	case b.viewed.wasCut:
+		c.Risk = Medium
+		c.Reason += ", too large to check for keys"
 	case len(made) == 0:
 		c.Reason = "branches, HEAD or what is staged differ"
 	}

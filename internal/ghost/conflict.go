@@ -61,9 +61,11 @@ func (r *Review) judgeConflicts() {
 }
 
 func (r *Review) judge(d *difference, then timeline.Past) {
-	if d.conflict = !then.IsSame; !d.conflict {
+	if then.IsSame { // of an empty place they may only not have known
+		d.conflict = d.conflict && !d.inReal()
 		return
 	}
+	d.conflict = true
 	if d.isIndex() { // which "git status" rewrites, and leaves its entries as they are
 		entries := gitindex.Digest(then.Was.Data)
 		d.conflict = entries == "" || entries != gitindex.Digest(textdiff.Read(r.realPath(d.sub)).Data)
@@ -73,6 +75,7 @@ func (r *Review) judge(d *difference, then timeline.Past) {
 	if d.viewed.IsDir() && !d.inReal() { // it only comes back for the sake of what is in it
 		d.conflict = false
 	}
+	d.isOnlyUsers = d.viewed.IsDir() && d.real.IsDir() && d.viewed.Mode == then.Was.Mode
 	if merged, isClean := r.merge(*d); isClean {
 		viewed := textdiff.Read(r.viewPath(d.sub))
 		hasUsersEdit := merged.Text == viewed.Text && merged.Mode == viewed.Mode
@@ -158,5 +161,5 @@ func (r Review) realIsAsReviewed(d difference) bool {
 // viewIsAsReviewed is the same for the view's side.
 func (r Review) viewIsAsReviewed(d difference) bool {
 	now, err := view.Lstat(r.viewPath(d.sub))
-	return (err == nil || fsx.Absent(err)) && view.Fingerprint(now) == view.Fingerprint(d.viewed)
+	return d.hasNoPlace || ((err == nil || fsx.Absent(err)) && view.Fingerprint(now) == view.Fingerprint(d.viewed))
 }

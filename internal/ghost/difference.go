@@ -23,6 +23,10 @@ type difference struct {
 	// base is that version, for a conflict of which the checkpoints know.
 	base     *textdiff.Version
 	canMerge bool
+	// isOnlyUsers says that a directory differs because the real one has got another mode.
+	isOnlyUsers bool
+	// hasNoPlace says that in the view a file or a link has taken the place of a directory above it.
+	hasNoPlace bool
 }
 
 func (d difference) inReal() bool { return d.real.Mode != 0 }

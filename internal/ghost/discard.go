@@ -19,11 +19,13 @@ import (
 const discardCommand = "--ghost discard"
 
 // Discard makes the view the same as the project again. What was pending goes into a receipt, whose id it returns.
-// If nothing was, there is no receipt.
+// If nothing was, there is no receipt. It takes only what the review has, unless that has failed.
 func (r Review) Discard() (id string, err error) {
 	err = whileIdle(r.View, func() error {
-		isKnown := r.isWhole && r.isCurrent() == nil
-		if isKnown && r.Pending() == 0 {
+		if r.isWhole && r.isCurrent() != nil {
+			return ErrChanged
+		}
+		if r.isWhole && r.Pending() == 0 {
 			if err := fsx.Erase(r.View.Files()); err != nil {
 				return err
 			}
@@ -31,7 +33,7 @@ func (r Review) Discard() (id string, err error) {
 		}
 		// Without the list, an undo can only replace the whole view.
 		err := fsx.Erase(r.View.Discarded())
-		if err == nil && isKnown {
+		if err == nil && r.isWhole {
 			err = os.WriteFile(r.View.Discarded(), r.listOfWork(), 0o600)
 		}
 		if err != nil {

@@ -150,6 +150,41 @@ func TestARealFileThatChangesAfterTheReviewIsAConflict(t *testing.T) {
 	f.wantContent(f.Project+"/a", "mine\n")
 }
 
+func TestWhatComesAfterTheReviewIsNeitherOverwrittenNorDiscarded(t *testing.T) {
+	f := newFixture(t, repository)
+	f.inView("echo theirs >new; git commit -q --allow-empty -m theirs")
+	review := f.look()
+	f.inProject("echo mine >new; git commit -q --allow-empty -m mine")
+	_, err := review.Apply(review.Changes, false)
+	if conflicts, _ := errors.AsType[ConflictError](err); !slices.Equal(conflicts, []string{".git", "new"}) {
+		t.Fatal(err)
+	}
+	f.inView("echo late >late")
+	if _, err := review.Discard(); !errors.Is(err, ErrChanged) {
+		t.Fatal(err)
+	}
+	review = f.look()
+	_, err = review.Resolve(review.Under(".git")[0], TakeAgents)
+	testenv.Must(t, err)
+	if commits := f.look().Under(".git")[0]; commits.Conflict || commits.Risk != High {
+		t.Fatalf("dropping the user's commit: %+v", commits)
+	}
+}
+
+func TestKeepingMineMakesNoChangeOfItsOwn(t *testing.T) {
+	f := newFixture(t, "mkdir -m 700 d e; touch d/f e/f")
+	f.inView("rm -r d e; ln -s d e")
+	f.inProject("echo mine | tee d/f >e/f")
+	review := f.look()
+	if ways := review.Under("e/f")[0].Ways(); slices.Contains(ways, KeepMine) {
+		t.Fatal("below a link:", ways)
+	}
+	_, err := review.Resolve(review.Under("d/f")[0], KeepMine)
+	if left := f.look().Under("d"); err != nil || len(left) > 0 {
+		t.Fatalf("%+v, %v", left, err)
+	}
+}
+
 func TestOffWaitsForADiscardWhichKeepsTheWork(t *testing.T) {
 	f := newFixture(t, "echo a >a")
 	f.inView("echo work >a")

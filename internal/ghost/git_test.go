@@ -90,12 +90,13 @@ func TestNewGitListNeverComesWithoutItsTables(t *testing.T) {
 func TestCommitsHaveTheRiskOfTheirRiskiestPath(t *testing.T) {
 	const key = `echo "key = AKIA""ABCDEFGHIJKLMNOP"`
 	for script, want := range map[string]string{
-		"echo b >>a; git commit -qam x":                                                 "low: low a",
-		"echo x >go.mod; echo b >>a; git add .; git commit -qm x":                       "medium: medium go.mod, low a",
-		"echo x >.env; git add .env; rm .env":                                           "high: high .env",
-		"chmod +x a; git commit -qam x":                                                 "high: high a",
-		key + " >'é b'; git add .; git commit -qm x; git rm -q 'é b'; git commit -qm y": "high: high é b",
-		"(echo '++ b/other'; " + key + ") >>a; git commit -qam x":                       "high: high a",
+		"echo b >>a; git commit -qam x":                                                                "low: low a",
+		"echo x >go.mod; echo b >>a; git add .; git commit -qm x":                                      "medium: medium go.mod, low a",
+		"echo x >.env; git add .env; rm .env":                                                          "high: high .env",
+		"mkdir -p .git/info; echo 'a -diff' >.git/info/attributes; " + key + " >>a; git commit -qam x": "high: high a",
+		"chmod +x a; git commit -qam x":                                                                "high: high a",
+		key + " >'é b'; git add .; git commit -qm x; git rm -q 'é b'; git commit -qm y":                "high: high é b",
+		"(echo '++ b/other'; " + key + ") >>a; git commit -qam x":                                      "high: high a",
 		"git switch -qc t; touch t; git add t; git commit -qm t; git switch -q -; git merge -q --no-ff --no-commit t; " + key + " >>a; git commit -qam m": "high: high a, low t",
 	} {
 		t.Run(script, func(t *testing.T) {
@@ -114,8 +115,8 @@ func TestCommitsHaveTheRiskOfTheirRiskiestPath(t *testing.T) {
 }
 
 func TestOnlyWhatTheRealGitIgnoresIsOutput(t *testing.T) {
-	f := newFixture(t, "printf 'dist/\\n*.o\\n.env\\nlocal.db\\n' >.gitignore; echo data >local.db; "+repository)
-	f.inView("mkdir dist; for f in dist/app dist/.env x.o .env local.db hidden; do echo 1 >$f; done; chmod +x dist/app; echo hidden >>.gitignore")
+	f := newFixture(t, "printf 'dist/\\n*.o\\n.env\\nlocal.db\\nplan.md\\n' >.gitignore; echo data >local.db; "+repository)
+	f.inView("mkdir dist; for f in dist/app dist/.env x.o .env local.db plan.md hidden; do echo 1 >$f; done; chmod +x dist/app; echo hidden >>.gitignore")
 	review := f.look()
 	var got []string
 	for _, c := range review.Changes {

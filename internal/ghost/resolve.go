@@ -24,14 +24,14 @@ const (
 )
 
 // ErrChanged says that nothing was done, because a file is no longer as the review has it.
-var ErrChanged = errors.New("that has changed since it was shown; look again")
+var ErrChanged = errors.New("nothing was touched, because the view or the project has just changed")
 
 // Ways returns those that a change has.
 func (c Change) Ways() []Way {
 	switch {
 	case !c.Conflict:
 		return nil
-	case c.Kind == Commits: // the real refs alone would lack their objects in a copy
+	case c.Kind == Commits || c.before().hasNoPlace: // in a copy, the real refs alone would lack their objects
 		return []Way{TakeAgents}
 	case c.CanMerge():
 		return []Way{Merge, KeepMine, TakeAgents}
@@ -63,6 +63,10 @@ func (r Review) Resolve(c Change, way Way) (id string, err error) {
 	}
 	if err == nil {
 		err = s.record(c, job.ID)
+	}
+	if visit.Close(); err == nil && way == KeepMine && !r.View.Copy {
+		// While the overlay is in use, it has to go on with its own copy of the real file.
+		_ = whileIdle(r.View, func() error { r.letRealShow(c.places()); return nil })
 	}
 	for _, step := range s.steps {
 		_, _ = step.Settle() // the next reader settles it again
@@ -99,7 +103,7 @@ func (s *settling) take(d difference, source string) error {
 	if !s.viewIsAsReviewed(d) || !s.realIsAsReviewed(d) {
 		return ErrChanged
 	}
-	if d.inView() {
+	if isOnlyMode := d.viewed.IsDir() && d.real.IsDir(); d.inView() && !isOnlyMode {
 		if err := s.begin(s.journal.KeepRemoval(quarantine.Removal{Path: s.viewPath(d.sub), Replaced: true, Copy: true})); err != nil {
 			return err
 		}

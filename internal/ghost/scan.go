@@ -15,6 +15,7 @@ type scanner struct {
 	*view.View
 	view.Ancestry
 	movedInView, movedInReal fsx.PathSet // directories that may have been renamed
+	replacedInView           fsx.PathSet // real directories that are files or links there
 	realDirTimes             map[string]time.Time
 	found                    []difference
 	err                      error // about the first thing that could not be read
@@ -27,7 +28,10 @@ func scan(v *view.View) ([]difference, view.Ancestry, error) {
 	if err != nil {
 		return nil, ancestry, err
 	}
-	s := &scanner{View: v, Ancestry: ancestry, movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{}, realDirTimes: map[string]time.Time{}}
+	s := &scanner{
+		View: v, Ancestry: ancestry, movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{}, replacedInView: fsx.PathSet{},
+		realDirTimes: map[string]time.Time{},
+	}
 	if s.lstat(v.Files(), ".").Mode != 0 {
 		s.directory(".", true, true, !v.Copy)
 	}
@@ -60,7 +64,7 @@ func (s *scanner) directory(sub string, inReal, inView, merged bool) {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		d := difference{sub: filepath.Join(sub, name)}
+		d := difference{sub: filepath.Join(sub, name), hasNoPlace: !inView && s.replacedInView.Covers(sub)}
 		if inReal {
 			d.real = s.lstat(s.Project, d.sub)
 		}
@@ -96,6 +100,9 @@ func (s *scanner) entry(d difference, merged bool) {
 	differs := !s.untouchedInView(d) && !s.equal(d)
 	if differs {
 		s.suspect(&d)
+	}
+	if d.real.IsDir() && d.inView() && !d.viewed.IsDir() {
+		s.replacedInView[d.sub] = true
 	}
 	at := len(s.found)
 	if d.real.IsDir() || d.viewed.IsDir() {
@@ -154,7 +161,8 @@ func (s *scanner) suspect(d *difference) {
 		return
 	}
 	wasBroughtAlong := !isExact && !d.real.IsDir() && s.movedInReal.Covers(d.sub)
-	d.conflict = wasBroughtAlong || hasChanged(d.real, base, isExact)
+	dirWouldChange := !isExact && d.real.IsDir() && d.inView() && d.real.Changed.After(d.since)
+	d.conflict = wasBroughtAlong || dirWouldChange || hasChanged(d.real, base, isExact)
 }
 
 // realDirTime returns when a real directory has last gained or lost an entry. For one that is gone, the one above it answers.

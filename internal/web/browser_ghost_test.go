@@ -62,6 +62,20 @@ func TestRealACommitHasTheRiskOfItsPaths(t *testing.T) {
 	p.expect("git log --format=%s", "work First version")
 }
 
+func TestRealACommitIsNotAppliedPastARejectedEdit(t *testing.T) {
+	p := ghostProject(t, "echo 1 >f")
+	p.inView("echo agent >f; git commit -qam work")
+	p.Sh("sleep 0.03; echo user >f")
+	b := p.review()
+	b.completes("Keep mine")
+	b.sees("Apply selected (0)")
+	b.press("Select all")
+	b.press("Apply selected (1)")
+	b.sees("The commits also hold these, which are not selected as files changed f")
+	p.Sh("echo later >f")
+	p.expect(`"$SHIM" -c 'cat f'`, "later")
+}
+
 func TestRealADoubleClickAppliesOnlyWhatTheFirstClickSaw(t *testing.T) {
 	p := ghostProject(t, "echo a >a")
 	p.inView("echo b >b")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -19,13 +20,14 @@ type reviewing struct {
 	// latest is the newest review, and shown the one that the page has last got.
 	latest, shown ghost.Review
 	// isOutput has an answer for each id that has been asked about.
-	isOutput map[string]bool
-	test     *testRun // the last one, if any
+	isOutput    map[string]bool
+	test        *testRun        // the last one, if any
+	madeByTests map[string]bool // by path
 }
 
 // Review returns the server of a project's ghost review. It begins to read the view at once, while a browser starts.
 func Review(settings config.Settings, project string) (*Server, error) {
-	r := &reviewing{site: site{settings: settings, root: project}, latest: ghost.Blank(settings)}
+	r := &reviewing{site: site{settings: settings, root: project}, latest: ghost.Blank(settings), madeByTests: map[string]bool{}}
 	s := &r.site
 	s.mu.Lock()
 	go func() {
@@ -40,18 +42,10 @@ func Review(settings config.Settings, project string) (*Server, error) {
 	})
 }
 
-func (r *reviewing) findView() (*view.View, error) {
-	v, err := view.Find(r.settings.Store, r.root, "")
-	if v == nil && err == nil {
-		err = errors.New("ghost mode is off")
-	}
-	return v, err
-}
-
 func (r *reviewing) look() (ghost.Review, error) {
-	v, err := r.findView()
-	if err != nil {
-		return ghost.Review{}, err
+	v, err := view.Find(r.settings.Store, r.root, "")
+	if v == nil {
+		return ghost.Review{}, cmp.Or(err, errors.New("ghost mode is off"))
 	}
 	review, err := r.latest.Again(v)
 	if err == nil {

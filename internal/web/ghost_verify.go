@@ -20,6 +20,8 @@ type testRun struct {
 	ended  time.Time
 	result ghost.Result
 	tested map[string]bool
+	// wasDisturbed says that work has changed while it ran.
+	wasDisturbed bool
 }
 
 func (t *testRun) isRunning() bool { return t != nil && t.ended.IsZero() }
@@ -57,7 +59,7 @@ type testAnswer struct {
 	Ended     time.Time `json:"ended,omitzero"`
 	HasPassed bool      `json:"hasPassed"`
 	Summary   string    `json:"summary"`
-	// IsStale says that the view has changed since.
+	// IsStale says that the view has changed since it began.
 	IsStale bool `json:"isStale"`
 }
 
@@ -68,7 +70,7 @@ func (r *reviewing) testAnswer() *testAnswer {
 	}
 	return &testAnswer{
 		Command: note.Readable(t.command), Log: readableAll(note.PlainLines(t.log.String())), IsRunning: t.isRunning(), Ended: t.ended,
-		HasPassed: t.result.Passed, Summary: note.Readable(t.result.Summary), IsStale: !t.isRunning() && !maps.Equal(t.tested, idsOf(r.latest)),
+		HasPassed: t.result.Passed, Summary: note.Readable(t.result.Summary), IsStale: t.wasDisturbed || (!t.isRunning() && !maps.Equal(t.tested, idsOf(r.latest))),
 	}
 }
 
@@ -92,10 +94,11 @@ type verifyAnswer struct {
 }
 
 func (r *reviewing) verify(q verifyRequest) (a verifyAnswer, err error) {
-	v, err := r.findView()
+	before, err := r.look()
 	if err != nil {
 		return a, err
 	}
+	v := before.View
 	test, err := ghost.FindTest(r.settings, v, "")
 	if err == nil && q.Approved == test.Text {
 		err = test.Approve()
@@ -116,6 +119,26 @@ func (r *reviewing) verify(q verifyRequest) (a verifyAnswer, err error) {
 		defer r.mu.Unlock()
 		review, _ := r.look() // without it, the result counts as stale
 		t.ended, t.result, t.tested = time.Now(), result, idsOf(review)
+		t.wasDisturbed = err == nil && r.hasWorkChanged(before, review)
 	}()
 	return a, nil
+}
+
+// hasWorkChanged compares the reviews from before and after a test. A file that has come meanwhile
+// passes for the test's own output from then on, and so does what git ignores.
+func (r *reviewing) hasWorkChanged(before, after ghost.Review) bool {
+	ids, paths := idsOf(before), map[string]bool{}
+	for _, c := range before.Under() {
+		paths[c.Path] = true
+	}
+	isOutput, hasChanged := after.Output(), false
+	for _, c := range after.Under() {
+		r.madeByTests[c.Path] = r.madeByTests[c.Path] || (c.Kind == ghost.Added && !paths[c.Path])
+		hasChanged = hasChanged || (!ids[c.ID] && !isOutput[c.ID] && !r.madeByTests[c.Path])
+		delete(paths, c.Path)
+	}
+	for _, c := range before.Under() { // those that have gone
+		hasChanged = hasChanged || (paths[c.Path] && !r.isOutput[c.ID] && !r.madeByTests[c.Path])
+	}
+	return hasChanged
 }

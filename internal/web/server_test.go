@@ -168,6 +168,35 @@ func TestARewindIsOnlyWhatItsPreviewHasShown(t *testing.T) {
 	p.expect("cat a", "later")
 }
 
+func TestAForcedUndoTakesNoFileThatCameAfterItsPreview(t *testing.T) {
+	p := newProject(t, "echo a >a")
+	undo := reversal{ID: p.Keep("sed -i s/a/b/ a; mkdir new; echo 1 >new/agents"), Way: forcing}
+	p.Sh("echo 1 >new/mine")
+	c := p.client("--ui")
+	undo.Fingerprint = answerTo[preview](c, "/undo/preview", undo).Fingerprint
+	Contains(t, c.post("/undo/preview", undo), "mine")
+	p.Sh("echo 1 >new/later")
+	Contains(t, c.post("/undo", undo), errStale.Error())
+}
+
+func TestAResultIsStaleIfWorkHasChangedWhileTheTestRan(t *testing.T) {
+	p := ghostProject(t, "echo a >a")
+	c := p.client("--ghost", "ui")
+	p.inView("echo good >a")
+	for _, try := range []struct {
+		script  string
+		isStale bool
+	}{{"date +%N >report", false}, {"echo again >>report", false}, {"echo broken >a", true}} {
+		p.Sh(`echo '` + try.script + `' >"$TMPDIR/test"; echo '{"scripts": {"test": "sh $TMPDIR/test"}}' >package.json`)
+		c.post("/verify", verifyRequest{Approved: "sh $TMPDIR/test"})
+		var test testAnswer
+		Eventually(t, "the test's end", func() bool { test = answerTo[testAnswer](c, "/test", nothing{}); return !test.IsRunning })
+		if !test.HasPassed || test.IsStale != try.isStale {
+			t.Fatalf("%s: %+v", try.script, test)
+		}
+	}
+}
+
 func TestADamagedViewIsNotSaidToBeOff(t *testing.T) {
 	p := ghostProject(t, "echo a >a")
 	c := p.client("--ghost", "ui")

@@ -120,15 +120,27 @@ func (s *site) previewUndo(request reversal) (p preview, err error) {
 	fmt.Fprintln(sum, result.Facts, result.Conflicts)
 	add := func(paths []string, how string) {
 		for _, path := range paths {
-			now, _ := fsx.Lstat(path) // an empty place has no fingerprint
-			fmt.Fprintf(sum, "%q %s %s\n", path, how, view.Fingerprint(now))
-			p.Files = append(p.Files, fileRow{Name: s.nameOf(path), How: how})
+			row := fileRow{Name: s.nameOf(path), How: how}
+			there, inside := []string{path + " " + how}, []string(nil)
+			fsx.Measure(path, func(found string, info fsx.Info) {
+				if there = append(there, found+" "+view.Fingerprint(info)); found != path && !info.IsDir() {
+					inside = append(inside, note.Readable(found[len(path)+1:]))
+				}
+			})
+			fmt.Fprintf(sum, "%q\n", slices.Sorted(slices.Values(there)))
+			if slices.Sort(inside); len(inside) > 0 && how == setAside {
+				row.Remark = "with " + note.Some(inside)
+			}
+			p.Files = append(p.Files, row)
 		}
 	}
 	add(result.Restored, restored)
 	add(result.Displaced, setAside)
 	p.Files = slices.CompactFunc(p.Files, func(a, b fileRow) bool { return a.Name == b.Name && a.How == b.How })
 	p.Git, p.Fingerprint = readableAll(result.Facts), fmt.Sprintf("%x", sum.Sum(nil))
+	if found := s.history().Find(request.ID); len(found) == 1 && found[0].Command == ghost.ApplyCommand {
+		p.Remarks = append(p.Remarks, "The changes do not return to the review. A redo applies them again.")
+	}
 	if len(result.Conflicts) > 0 {
 		request.Way = skipping
 		rest, failed := s.runUndo(request, true)

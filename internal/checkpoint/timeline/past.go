@@ -15,13 +15,18 @@ type Past struct {
 	Was    textdiff.Version
 }
 
-// PastOf returns what paths of the project were at a moment. It leaves out those that no checkpoint has covered.
+// PastOf returns what paths of the project were at the last checkpoint before a moment, which may have been read off a file.
+// It leaves out those of which the checkpoints have no proof.
 func (t *Timeline) PastOf(paths []string, moment time.Time) (map[string]Past, error) {
 	p, err := t.reader.Project(t.Root, false)
 	if err != nil {
 		return nil, err
 	}
-	way, _, err := t.waySince(p, pointAt(moment, ""))
+	if moment = moment.Add(fsx.ClockLag); !p.HasCheckpoint() || p.Beginning().Taken.After(moment) {
+		return nil, nil
+	}
+	// The times of files are not asked, since one that is moved into place brings its old ones along.
+	way, err := t.eventsSince(p, Point{Time: moment, after: moment.UnixNano()})
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +42,9 @@ func (t *Timeline) PastOf(paths []string, moment time.Time) (map[string]Past, er
 		switch {
 		case p.Top().Unlisted(path) != nil || wasUnlisted.Covers(path):
 		case !hasChanged || p.IsSame(c.Was, c.Now):
-			past[path] = Past{IsSame: true}
+			if now := p.Now(path); now == nil || now.IsHeld() {
+				past[path] = Past{IsSame: true}
+			}
 		default:
 			changed = append(changed, Comparison{File: File{Path: path}, root: p.Root, old: source{node: c.Was}})
 		}

@@ -53,11 +53,12 @@ func (v *View) Enter(cwd string) (*Visit, error) {
 	return visit, nil
 }
 
-// Close ends the visit. What it has started may go on.
+// Close ends the visit, and may be called again. What the visit has started may go on.
 func (visit *Visit) Close() {
 	for _, f := range slices.Concat(visit.namespaces, visit.held) {
 		_ = f.Close()
 	}
+	visit.namespaces, visit.held = nil, nil
 }
 
 // Spawn is a fork and exec into the view. If that cannot be entered, nothing runs.

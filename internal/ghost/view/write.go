@@ -51,7 +51,12 @@ func (visit *Visit) reach(dir string, makes bool) (bool, error) {
 		case err == nil:
 			return false, fmt.Errorf("%s is no directory in the view", note.Word(sub))
 		default:
-			if err := os.Mkdir(path, 0o777); err != nil {
+			perm := os.FileMode(0o777)
+			if model, _ := fsx.Lstat(filepath.Join(visit.Project, sub)); model.IsDir() { // without one, it is a new directory
+				perm = os.FileMode(model.Perm())
+				defer syscall.Chmod(path, model.Perm()) //nolint:errcheck // at worst, the review shows another mode
+			}
+			if err := os.Mkdir(path, perm|0o700); err != nil {
 				return false, err
 			}
 		}

@@ -103,9 +103,11 @@ async function act(action, chosen, more) {
   }
 }
 
-/** @param {string} heading @param {ChangeRow[]} listed @returns {HTMLElement | false} */
+/** @typedef {Pick<ChangeRow, "path" | "from" | "kind" | "reason">} Named */
+
+/** @param {string} heading @param {Named[]} listed @returns {HTMLElement | false} */
 function drawNames(heading, listed) {
-  /** @param {ChangeRow} change @returns {HTMLElement} */
+  /** @param {Named} change @returns {HTMLElement} */
   const drawName = (change) =>
     make("li", "", make("div", "row", make("span", "kind", change.kind), nameOf(titleOf(change)), make("span", "reason", change.reason)));
   return listed.length > 0 && make("section", "", make("h3", "", heading), longList(listed, drawName));
@@ -116,11 +118,14 @@ async function apply() {
   const chosen = changes.filter(isTicked);
   const risky = chosen.filter((change) => change.risk === "high");
   const unseen = chosen.filter((change) => change.risk !== "high" && !isDrawn(change));
+  const names = new Set(chosen.flatMap((change) => [change.path, change.from]));
+  const onlyCommitted = chosen.flatMap((change) => change.paths ?? []).filter(({ path }) => !names.has(path));
   const body = [
     drawNames(`${plural(risky.length, "is", "are")} of high risk`, risky),
     drawNames(`${plural(unseen.length, "is", "are")} folded away, filtered out or further down`, unseen),
+    drawNames("The commits also hold these, which are not selected as files", onlyCommitted),
   ];
-  const needsConsent = risky.length + unseen.length > 0;
+  const needsConsent = body.some(Boolean);
   if (needsConsent && !(await confirmed(`Apply ${plural(chosen.length, "change")}?`, body, "Apply"))) return;
   await act("/apply", chosen, { isConfirmed: needsConsent });
 }

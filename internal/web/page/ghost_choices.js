@@ -37,7 +37,10 @@ export function noteLoad(changes) {
   first = new Map(changes.map((change) => [change.id, change.path]));
   firstPaths = new Set(first.values());
   const work = changes.filter((change) => !change.isOutput);
-  tick(work, (change) => work.length <= rowsAtOnce && change.risk !== "high");
+  const conflicts = new Set(changes.filter((change) => change.conflict).map((change) => change.path));
+  /** @param {ChangeRow} change @returns {boolean} */
+  const commitsAConflict = ({ paths = [] }) => paths.some(({ path }) => conflicts.has(path));
+  tick(work, (change) => work.length <= rowsAtOnce && change.risk !== "high" && !commitsAConflict(change));
 }
 
 /** @param {ChangeRow} change @returns {"new" | "updated" | undefined} */

@@ -9,7 +9,7 @@ import { newsOf } from "./ghost_choices.js";
 
 const wayLabels = { merge: "Merge both", mine: "Keep mine", agents: "Take the agent's" };
 
-/** @param {ChangeRow} change @returns {string} */
+/** @param {{path: string, from?: string}} change @returns {string} */
 export const titleOf = (change) => (change.from ? `${change.from} → ${change.path}` : change.path);
 
 /** @param {ChangeRow} change @param {Way} [side] @returns {HTMLElement} */
@@ -37,7 +37,7 @@ function drawBody(change, resolve) {
   if (!change.conflict) return isCommits ? drawCommits(change) : diffOf(change);
   const ways = change.ways ?? [];
   let advice = ways.includes("merge") ? "The edits do not overlap." : "The two cannot be merged.";
-  if (isCommits) advice = "To keep yours, apply only the files, and leave this.";
+  if (!ways.includes("mine")) advice = "To keep yours, leave this as it is.";
   const buttons = ways.map((way) => button(wayLabels[way], () => resolve(change, way), "acts"));
   return make(
     "div",

@@ -8,7 +8,7 @@ import { badge, byID, clock, fill, make } from "./dom.js";
 function headingOf({ isRunning, isStale, hasPassed, summary, ended = "" }) {
   if (isRunning) return [badge("running", "news"), " The test is running."];
   const verdict = ` The test ${summary} at ${clock(ended)}.`;
-  if (isStale) return [badge("stale", "medium"), `${verdict} The view has changed since then.`];
+  if (isStale) return [badge("stale", "medium"), `${verdict} The view has changed since it began.`];
   return [hasPassed ? badge("passed", "low") : badge("not passed", "high"), verdict];
 }
 
