@@ -1,9 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	. "safeswap/internal/testenv"
 )
@@ -51,8 +54,10 @@ func TestOnlyARealChangeThatTheViewHasNotSeenIsAConflict(t *testing.T) {
 		"deleted before":                {`v 'touch g'; rm f; v 'echo new >f'`, "f g", "!f g"},
 		"a skipped file":                {`v 'echo agent >>x.pyc'; echo user >>x.pyc`, "!x.pyc", "!x.pyc"},
 		"a directory moved into place":  {`v 'mkdir d; echo agent >d/main.c'; mv src d`, "!d/main.c", "!d/main.c"},
-		"a directory's mode":            {`v 'echo agent >>src/main.c'; chmod 700 src`, "src/main.c", "src/main.c"},
-		"a directory on both sides":     {`v 'mkdir d; touch d/f'; mkdir -m 700 d`, "!d d/f", "!d d/f"},
+		"a look-alike":                  {`v "$(edit 1/agent)"; seq 9 | tr 9 X >t; touch -r f t; mv t f`, "!f", "!f"},
+		"made again after an apply":     {`v 'rm out/app; touch g'; "$SHIM" --ghost apply out; echo user >out/app; v 'rm -rf out'; "$SHIM" --ghost apply out/obj out/empty; test -e out/app`, "g out/app", "!out/app g"},
+		"a directory's mode":            {`v 'echo agent >>src/main.c'; chmod 700 src; v ls`, "src/main.c", "src/main.c"},
+		"a directory on both sides":     {`v 'mkdir d; touch d/f'; mkdir -m 700 d; v ls`, "!d d/f", "!d d/f"},
 		"another file deleted":          {`v 'echo new >g'; rm f`, "g", "g"},
 		"made on both sides":            {`v 'echo agent >g'; echo user >g`, "!g", "!g"},
 		"edited before its directory":   {`v 'echo agent >>src/main.c'; echo user >>src/main.c; v 'rm -r src/lib src/main.c'`, "!src/main.c src/lib/util.c", "!src/main.c src/lib/util.c"},
@@ -66,6 +71,50 @@ func TestOnlyARealChangeThatTheViewHasNotSeenIsAConflict(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Each line that the user writes is unique. An apply may take one away only if the agent has had it in its hands and removed it.
+func TestRandomTurnsNeverLoseAnUnseenEditOfTheUsers(t *testing.T) {
+	t.Parallel()
+	const lines = `cat f g d/f d/g e/f e/g 2>/dev/null || :`
+	user := []string{
+		`mkdir -p "$(dirname @)"; echo LINE >>@`, `mkdir -p "$(dirname @)"; { echo LINE; cat @ || :; } >t; mv t @`, "rm -f @",
+		"rm -rf d; mv e d || :", `"$SHIM" --ghost status`, `"$SHIM" --checkpoint`,
+	}
+	agent := []string{
+		`mkdir -p "$(dirname @)"; echo agent >>@`, `mkdir -p "$(dirname @)"; { echo agent; cat @; } >t; mv t @`, "ls",
+		`cat @ >>"$TMPDIR/seen"; rm -f @`, `cat d/* >>"$TMPDIR/seen"; rm -rf d`,
+	}
+	Property(t, 12, func(r *rapid.T) {
+		w := New(t).Under(r)
+		w.Configure(fmt.Sprint("[ghost]\ncopy = ", rapid.Bool().Draw(r, "copy")))
+		w.Sh(`mkdir d e; for f in f g d/f d/g e/f e/g; do echo "user-$f" >$f; done; touch "$TMPDIR/seen"; sleep 0.03; "$SHIM" --ghost on`)
+		apply := func() {
+			before := strings.Fields(w.Sh(lines))
+			for _, c := range changes(w) {
+				w.Shim("--ghost", "apply", c.Path) // which refuses a conflict
+			}
+			after := strings.Fields(w.Sh(lines + `; cat "$TMPDIR/seen"`))
+			for _, line := range before {
+				if line != "agent" && !slices.Contains(after, line) {
+					r.Fatalf("%s is lost", line)
+				}
+			}
+		}
+		for n := range rapid.IntRange(3, 9).Draw(r, "turns") {
+			fill := strings.NewReplacer("@", rapid.SampledFrom([]string{"f", "d/f", "d/g"}).Draw(r, "file"), "LINE", fmt.Sprint("user-", n)).Replace
+			switch rapid.IntRange(0, 8).Draw(r, "whose") {
+			case 0, 1, 2, 3:
+				w.Shim("-c", fill(rapid.SampledFrom(agent).Draw(r, "agent")))
+			case 8:
+				apply()
+			default:
+				w.Sh(fill(rapid.SampledFrom(user).Draw(r, "user")))
+			}
+			Settle()
+		}
+		apply()
+	})
 }
 
 func TestWithoutCheckpointsTheTimesDecideAConflict(t *testing.T) {

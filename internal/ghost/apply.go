@@ -123,9 +123,7 @@ func (r Review) markApplied(parts []difference, idle bool) error {
 	for _, d := range parts {
 		fingerprints[d.sub] = view.Fingerprint(d.viewed)
 	}
-	if r.View.Copy || !idle { // the view goes on with its own version
-		RememberProject(r.settings, r.View.Project)
-	}
+	RememberProject(r.settings, r.View.Project)
 	if err := r.View.RecordBases(fingerprints); err != nil {
 		return err
 	}

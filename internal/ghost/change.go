@@ -175,6 +175,9 @@ func (c *Change) conclude() {
 			text = append(text, d.stamp()...)
 		}
 	}
+	if c.Kind == Added && c.Conflict { // the real one has been deleted meanwhile
+		c.Kind = Changed
+	}
 	sum := sha256.Sum256(strconv.AppendBool(text, c.Conflict))
 	c.ID = hex.EncodeToString(sum[:8])
 }

@@ -129,9 +129,9 @@ func signsOfGitWork(dir string) []string {
 
 // lookAtReal finds out whether real git has done work since the view first wrote in the git directory.
 func (b *bookkeeping) lookAtReal(r Review) {
-	departure := r.ancestry.Departure(b.dir)
+	departure := r.ancestry.Departure(b.dir + "/HEAD")
 	for _, d := range b.parts {
-		if at := r.ancestry.Departure(d.sub); at.Before(departure) && !d.isObject() {
+		if at := r.ancestry.Departure(d.sub); at.Before(departure) && !d.isObject() && !d.viewed.IsDir() {
 			departure = at
 		}
 	}

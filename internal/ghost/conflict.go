@@ -34,7 +34,7 @@ func RememberProject(settings config.Settings, project string) {
 func (r *Review) judgeConflicts() {
 	suspects := map[time.Time][]*difference{}
 	for n := range r.differences {
-		if d := &r.differences[n]; (d.conflict || d.mayHaveLostReal) && (d.gitDir() == "" || d.isIndex()) {
+		if d := &r.differences[n]; (d.conflict || d.isInDoubt) && (d.gitDir() == "" || d.isIndex()) {
 			suspects[d.since] = append(suspects[d.since], d)
 		}
 	}
@@ -155,7 +155,7 @@ func (c Change) WhatHappenedToMine() string {
 // realIsAsReviewed reports whether the real side of a difference is still what the review has found.
 func (r Review) realIsAsReviewed(d difference) bool {
 	now, err := fsx.Lstat(r.realPath(d.sub))
-	return (err == nil || fsx.Absent(err)) && view.Fingerprint(now) == view.Fingerprint(d.real)
+	return (err == nil || fsx.Absent(err)) && view.Fingerprint(now) == view.Fingerprint(d.real) && now.Inode == d.real.Inode
 }
 
 // viewIsAsReviewed is the same for the view's side.

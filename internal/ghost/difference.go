@@ -18,8 +18,9 @@ type difference struct {
 	// since is the moment of the real version that the view builds on, and conflict says that the real one has changed after that.
 	since    time.Time
 	conflict bool
-	// mayHaveLostReal says that only the view has it, and that the real directory has gained or lost something since then.
-	mayHaveLostReal bool
+	// isInDoubt says that the real one, or a directory above it, has been touched since then. It may have gone, or
+	// another with the same size and time may have taken its place, which only the checkpoints can tell.
+	isInDoubt bool
 	// base is that version, for a conflict of which the checkpoints know.
 	base     *textdiff.Version
 	canMerge bool

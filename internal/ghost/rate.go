@@ -22,7 +22,9 @@ func (r *Review) rate(earlier Review) {
 	inParallel(len(edits), func(n int) {
 		c := &r.Changes[n]
 		if was := known[c.Path]; was != nil && was.From == c.From && was.after().isAsIt(c.after()) && was.before().isAsIt(c.before()) {
-			c.Kind, c.content = was.Kind, was.content
+			if c.content = was.content; was.Kind == Mode {
+				c.Kind = Mode
+			}
 			if c.Kind != Deleted { // whose risk depends on the others
 				c.Risk, c.Reason = was.Risk, was.Reason
 			}

@@ -14,11 +14,11 @@ import (
 type scanner struct {
 	*view.View
 	view.Ancestry
-	movedInView, movedInReal fsx.PathSet // directories that may have been renamed
-	replacedInView           fsx.PathSet // real directories that are files or links there
-	realDirTimes             map[string]time.Time
-	found                    []difference
-	err                      error // about the first thing that could not be read
+	movedInView, movedInReal     fsx.PathSet // directories that may have been renamed
+	goneFromView, replacedInView fsx.PathSet // real directories that the view has removed, and those of them that are files or links there
+	realDirTimes                 map[string]time.Time
+	found                        []difference
+	err                          error // about the first thing that could not be read
 }
 
 // scan returns the differences, a directory before its content. In an overlay
@@ -29,8 +29,8 @@ func scan(v *view.View) ([]difference, view.Ancestry, error) {
 		return nil, ancestry, err
 	}
 	s := &scanner{
-		View: v, Ancestry: ancestry, movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{}, replacedInView: fsx.PathSet{},
-		realDirTimes: map[string]time.Time{},
+		View: v, Ancestry: ancestry, movedInView: fsx.PathSet{}, movedInReal: fsx.PathSet{},
+		goneFromView: fsx.PathSet{}, replacedInView: fsx.PathSet{}, realDirTimes: map[string]time.Time{},
 	}
 	if s.lstat(v.Files(), ".").Mode != 0 {
 		s.directory(".", true, true, !v.Copy)
@@ -97,9 +97,13 @@ func (s *scanner) entry(d difference, merged bool) {
 	if d.real.IsDir() && wasRenamed(d.real, cmp.Or(agreed, s.Began)) {
 		s.movedInReal[d.sub] = true
 	}
-	differs := !s.untouchedInView(d) && !s.equal(d)
+	goesWithItsDir := s.goneFromView[filepath.Dir(d.sub)]
+	differs := (goesWithItsDir || !s.untouchedInView(d)) && !s.equal(d)
 	if differs {
 		s.suspect(&d)
+	}
+	if differs && d.real.IsDir() && !d.viewed.IsDir() {
+		s.goneFromView[d.sub] = true
 	}
 	if d.real.IsDir() && d.inView() && !d.viewed.IsDir() {
 		s.replacedInView[d.sub] = true
@@ -155,9 +159,10 @@ func (s *scanner) equal(d difference) bool {
 func (s *scanner) suspect(d *difference) {
 	base, isExact := s.BaseOf(d.sub, s.Departure(d.sub))
 	d.since = base.At
+	isImpliedDeletion := d.real.IsDir() && !d.inView()
+	d.isInDoubt = !isImpliedDeletion && (d.real.Changed.After(d.since) || s.realDirTime(filepath.Dir(d.sub)).After(d.since))
 	if !isExact && !d.inReal() {
-		d.mayHaveLostReal = s.realDirTime(filepath.Dir(d.sub)).After(d.since)
-		d.conflict = d.mayHaveLostReal && s.beganAsReal(*d)
+		d.conflict = s.beganAsReal(*d) && s.lstat(filepath.Dir(fsx.FirstAbsent(filepath.Join(s.Project, d.sub))), ".").Changed.After(d.since)
 		return
 	}
 	wasBroughtAlong := !isExact && !d.real.IsDir() && s.movedInReal.Covers(d.sub)
@@ -165,12 +170,11 @@ func (s *scanner) suspect(d *difference) {
 	d.conflict = wasBroughtAlong || dirWouldChange || hasChanged(d.real, base, isExact)
 }
 
-// realDirTime returns when a real directory has last gained or lost an entry. For one that is gone, the one above it answers.
+// realDirTime returns when a real directory, or one above it, has last been touched.
 func (s *scanner) realDirTime(dir string) time.Time {
 	if _, isKnown := s.realDirTimes[dir]; !isKnown {
-		if info := s.lstat(s.Project, dir); info.IsDir() || dir == "." {
-			s.realDirTimes[dir] = info.Changed
-		} else {
+		s.realDirTimes[dir] = s.lstat(s.Project, dir).Changed
+		if dir != "." && s.realDirTime(filepath.Dir(dir)).After(s.realDirTimes[dir]) {
 			s.realDirTimes[dir] = s.realDirTime(filepath.Dir(dir))
 		}
 	}

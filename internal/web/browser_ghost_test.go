@@ -9,10 +9,17 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"safeswap/internal/sys/platform"
 	. "safeswap/internal/testenv"
 )
 
 func (p project) review() browser { return p.open("--ghost", "ui") }
+
+func needOverlay(t *testing.T) {
+	if platform.IsPortable {
+		t.Skip("a view that is a copy does not show the agent what the user does")
+	}
+}
 
 func (b browser) hasTicked(want string) {
 	b.Helper()
@@ -63,6 +70,7 @@ func TestRealACommitHasTheRiskOfItsPaths(t *testing.T) {
 }
 
 func TestRealACommitIsNotAppliedPastARejectedEdit(t *testing.T) {
+	needOverlay(t)
 	p := ghostProject(t, "echo 1 >f")
 	p.inView("echo agent >f; git commit -qam work")
 	p.Sh("sleep 0.03; echo user >f")
@@ -90,6 +98,7 @@ func TestRealADoubleClickAppliesOnlyWhatTheFirstClickSaw(t *testing.T) {
 }
 
 func TestRealConflictsShowBothSidesAndHaveTheirWays(t *testing.T) {
+	needOverlay(t)
 	p := ghostProject(t, "for f in apart same other back below deleted; do seq 9 >$f; done")
 	p.inView("sed -i s/1/agent/ apart same other back deleted")
 	Settle()
@@ -99,7 +108,7 @@ func TestRealConflictsShowBothSidesAndHaveTheirWays(t *testing.T) {
 	const conflicts = `textOf(".change:has(.sides) > details > summary .name")`
 	b.expect(conflicts, "apart|back|deleted|other|same")
 	b.hasTicked("below")
-	b.sees("The real file was deleted after", "Here the file is deleted.", "The two cannot be merged.")
+	b.sees("changed deleted conflict", "The real file was deleted after", "Here the file is deleted.", "The two cannot be merged.")
 	b.expect(`textOf("[data-key=apart] .side :is(h3, .added)")`, "Yours|+user|The agent's|+agent|What a merge would add to yours|+agent")
 	b.expect(`textOf("[data-key=same] button")`, "Keep mine|Take the agent's")
 

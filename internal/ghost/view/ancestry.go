@@ -62,6 +62,7 @@ type Ancestry struct {
 	Bases map[string]Base
 
 	departures map[string]time.Time // each also holds for all below it
+	mergedDirs map[string]time.Time // each holds only for the directory's own mode
 	mounted    time.Time            // which is the departure of every other path
 }
 
@@ -94,7 +95,7 @@ func (v *View) Ancestry() (Ancestry, error) {
 
 // readDepartures passes over lines about another upper layer, which the undo of a discard may have left.
 func (v *View) readDepartures() (Ancestry, error) {
-	a := Ancestry{departures: map[string]time.Time{}, mounted: v.Began}
+	a := Ancestry{departures: map[string]time.Time{}, mergedDirs: map[string]time.Time{}, mounted: v.Began}
 	text, err := v.readLog(departuresName)
 	isOurs := false
 	for line := range record.Read(text) {
@@ -104,7 +105,10 @@ func (v *View) readDepartures() (Ancestry, error) {
 		case !isOurs:
 		case line.Kind == "departed":
 			a.departures[line.Get("path")] = cmp.Or(line.Time("time"), a.mounted)
+		case line.Kind == "merged":
+			a.mergedDirs[line.Get("path")] = a.mounted
 		case line.Kind == "returned":
+			delete(a.mergedDirs, line.Get("path"))
 			delete(a.departures, line.Get("path"))
 		case line.Kind == "mounted":
 			a.mounted = line.Time("time")
@@ -115,7 +119,7 @@ func (v *View) readDepartures() (Ancestry, error) {
 
 // Departure returns the moment since which the view may have had a version of its own at sub.
 func (a Ancestry) Departure(sub string) time.Time {
-	earliest := a.mounted
+	earliest := cmp.Or(a.mergedDirs[sub], a.mounted)
 	for path := range fsx.Upward(sub) {
 		if at, isRecorded := a.departures[path]; isRecorded && at.Before(earliest) {
 			earliest = at
@@ -160,6 +164,8 @@ func (v *View) RecordMount() error {
 			}
 			if isMerged := entry.IsDir() && v.showsRealEntries(sub); !isMerged || walk(sub) != nil {
 				lines = append(lines, record.New("departed").With("path", sub))
+			} else if known.mergedDirs[sub].IsZero() {
+				lines = append(lines, record.New("merged").With("path", sub))
 			}
 		}
 		return err
