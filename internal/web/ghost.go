@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"safeswap/internal/config"
 	"safeswap/internal/ghost"
@@ -19,6 +20,9 @@ type reviewing struct {
 	site
 	// latest is the newest review, and shown the one that the page has last got.
 	latest, shown ghost.Review
+	// prepared is what was read when the server started, until the page has asked once.
+	prepared   changesAnswer
+	preparedAt time.Time
 	// isOutput has an answer for each id that has been asked about.
 	isOutput    map[string]bool
 	test        *testRun        // the last one, if any
@@ -32,7 +36,9 @@ func Review(settings config.Settings, project string) (*Server, error) {
 	s.mu.Lock()
 	go func() {
 		defer s.mu.Unlock()
-		_, _ = r.changes(nothing{}) // the page asks again, and gets the error then
+		if a, err := r.changes(changesRequest{}); err == nil { // otherwise the page gets the error when it asks
+			r.prepared, r.preparedAt = a, time.Now()
+		}
 	}()
 	return listen("ghost.html", map[string]action{
 		"/changes": locked(s, r.changes), "/diff": locked(s, r.diff), "/advice": actionOf(r.advice),
@@ -91,7 +97,16 @@ type changesAnswer struct {
 	Done       []outcome   `json:"done,omitempty"`
 }
 
-func (r *reviewing) changes(nothing) (a changesAnswer, err error) {
+type changesRequest struct {
+	// IsFirst says that the page has just been opened, so that what was read a moment ago will do.
+	IsFirst bool `json:"isFirst"`
+}
+
+func (r *reviewing) changes(q changesRequest) (a changesAnswer, err error) {
+	isFresh := time.Since(r.preparedAt) < time.Second
+	if r.preparedAt = (time.Time{}); q.IsFirst && isFresh {
+		return r.prepared, nil
+	}
 	review, err := r.look()
 	if err != nil {
 		return a, err

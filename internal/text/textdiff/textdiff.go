@@ -42,7 +42,7 @@ func Read(path string) Version {
 		v = Describe(info, target)
 		v.Binary = err != nil
 	case info.IsRegular() && info.Size <= Largest:
-		if content, err := readRegular(path); err == nil {
+		if content, err := readRegular(path, info.Size); err == nil {
 			v = v.WithContent(content)
 		}
 	}
@@ -76,13 +76,15 @@ func (v Version) UnlessDir() Version {
 }
 
 // readRegular neither hangs nor reads without end if the file has just been replaced by something else.
-func readRegular(path string) ([]byte, error) {
+func readRegular(path string, size int64) ([]byte, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, Largest))
+	content := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = content.ReadFrom(io.LimitReader(f, Largest))
+	return content.Bytes(), err
 }
 
 func (v Version) size() string {

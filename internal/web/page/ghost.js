@@ -51,7 +51,7 @@ function draw() {
 
 /** @returns {Promise<ChangesAnswer>} */
 async function load() {
-  const answer = await ask("/changes", {});
+  const answer = await ask("/changes", { isFirst: !byID("loading").hidden });
   changes = answer.changes ?? [];
   noteLoad(changes);
   const news = pending().filter(newsOf).length;

@@ -171,7 +171,7 @@ interface Actions {
   "/undo/preview": [Reversal, Preview];
   "/undo": [Reversal, Outcome];
 
-  "/changes": [Nothing, ChangesAnswer];
+  "/changes": [{ isFirst: boolean }, ChangesAnswer];
   "/advice": [Nothing, string[] | null];
   "/apply": [Choice, Outcome];
   "/discard": [Choice, Outcome];
