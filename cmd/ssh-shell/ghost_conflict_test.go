@@ -45,6 +45,7 @@ func TestOnlyARealChangeThatTheViewHasNotSeenIsAConflict(t *testing.T) {
 	const tools = turns + `edit() { echo "sed s/$1/ f >t; mv t f"; }; `
 	for name, c := range map[string]struct{ script, inOverlay, inCopy string }{
 		"an edit afterwards":            {`v "$(edit 1/agent)"; echo user >>f`, "!f", "!f"},
+		"an edit at once":               {`"$SHIM" -c 'echo agent >>f'; echo user >>f; "$SHIM" --checkpoint`, "!f", "!f"},
 		"and the agent writes again":    {`v "$(edit 1/agent)"; echo user >>f; v "$(edit 2/again)"`, "!f", "!f"},
 		"put back":                      {`v "$(edit 1/agent)"; echo user >>f; "$SHIM" --ghost status; seq 9 >f`, "f", "f"},
 		"only touched":                  {`v "$(edit 1/agent)"; touch f`, "f", "f"},

@@ -89,11 +89,8 @@ func (r *rewindCall) report(plan *timeline.Plan, result timeline.Result, err err
 		}
 	case err == nil:
 		r.describePlan(plan, done)
-		for _, path := range result.Altered {
-			r.sayFolded("warning: ", r.path(path)+" changed while it was kept, so it is not as it was", 2)
-		}
-		for _, path := range result.InUse {
-			r.sayFolded("warning: ", r.path(path)+" was in use: until it is restarted, its program goes on with the file that was set aside", 2)
+		for _, warning := range timeline.Warnings(result.Altered, result.InUse, r.path) {
+			r.sayFolded("warning: ", warning, 2)
 		}
 	}
 	if result.Receipt != "" && !r.inJSON {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"safeswap/internal/checkpoint/timeline"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/text/note"
@@ -90,12 +91,7 @@ func (c *call) describeUndo(result quarantine.UndoResult, dryRun bool) {
 	}
 	section("set aside", "would set aside", only(result.Displaced, true), c.path)
 	section("restored", "would restore", only(result.Restored, true), c.path)
-	section("warning:", "warning:", result.Altered, func(path string) string {
-		return c.path(path) + " changed while it was kept, so it is not as it was"
-	})
-	section("warning:", "warning:", result.InUse, func(path string) string {
-		return c.path(path) + " was in use: until it is restarted, its program goes on with the file that was set aside"
-	})
+	section("warning:", "warning:", timeline.Warnings(result.Altered, result.InUse, c.place), func(warning string) string { return warning })
 	if result.Receipt != "" {
 		c.say("To reverse this: " + c.program + " --undo " + result.Receipt)
 	}

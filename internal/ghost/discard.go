@@ -83,6 +83,7 @@ func (c Change) places() []string {
 // Undo has undo reverse a receipt. If that is a discard's, what has been done in the view since then stays, on top of
 // the work that comes back, and only a path that both have changed is a conflict.
 func Undo(settings config.Settings, history *quarantine.History, id string, options quarantine.UndoOptions, undo UndoFunc) (quarantine.UndoResult, error) {
+	undo = passingOverMounts(settings.Store, undo)
 	contents, _ := history.Read(id) // the undo reports that
 	v := view.At(settings.Store, contents.Dir)
 	list := entryOf(contents, v.Discarded())
@@ -106,6 +107,18 @@ func Undo(settings config.Settings, history *quarantine.History, id string, opti
 
 // UndoFunc reverses a receipt in the ordinary way.
 type UndoFunc func(quarantine.UndoOptions) (quarantine.UndoResult, error)
+
+// passingOverMounts does not let it count as later work that a view has been entered.
+func passingOverMounts(store string, undo UndoFunc) UndoFunc {
+	return func(options quarantine.UndoOptions) (quarantine.UndoResult, error) {
+		result, err := undo(options)
+		if errors.Is(err, quarantine.ErrConflict) && len(result.Conflicts) == 1 && view.IsLogOfMounts(store, result.Conflicts[0].Path) {
+			options.Force = true
+			return undo(options)
+		}
+		return result, err
+	}
+}
 
 // entryOf returns where a receipt keeps what was at path, or "".
 func entryOf(contents quarantine.Contents, path string) string {

@@ -103,10 +103,7 @@ func (s *scanner) entry(d difference, merged bool) {
 		s.suspect(&d)
 	}
 	if differs && d.real.IsDir() && !d.viewed.IsDir() {
-		s.goneFromView[d.sub] = true
-	}
-	if d.real.IsDir() && d.inView() && !d.viewed.IsDir() {
-		s.replacedInView[d.sub] = true
+		s.goneFromView[d.sub], s.replacedInView[d.sub] = true, d.inView()
 	}
 	at := len(s.found)
 	if d.real.IsDir() || d.viewed.IsDir() {
@@ -160,7 +157,8 @@ func (s *scanner) suspect(d *difference) {
 	base, isExact := s.BaseOf(d.sub, s.Departure(d.sub))
 	d.since = base.At
 	isImpliedDeletion := d.real.IsDir() && !d.inView()
-	d.isInDoubt = !isImpliedDeletion && (d.real.Changed.After(d.since) || s.realDirTime(filepath.Dir(d.sub)).After(d.since))
+	mayBeLater := func(touched time.Time) bool { return touched.Add(fsx.ClockLag).After(d.since) }
+	d.isInDoubt = !isImpliedDeletion && (mayBeLater(d.real.Changed) || mayBeLater(s.realDirTime(filepath.Dir(d.sub))))
 	if !isExact && !d.inReal() {
 		d.conflict = s.beganAsReal(*d) && s.lstat(filepath.Dir(fsx.FirstAbsent(filepath.Join(s.Project, d.sub))), ".").Changed.After(d.since)
 		return

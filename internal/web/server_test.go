@@ -170,7 +170,7 @@ func TestARewindIsOnlyWhatItsPreviewHasShown(t *testing.T) {
 
 func TestAForcedUndoTakesNoFileThatCameAfterItsPreview(t *testing.T) {
 	p := newProject(t, "echo a >a")
-	undo := reversal{ID: p.Keep("sed -i s/a/b/ a; mkdir new; echo 1 >new/agents"), Way: forcing}
+	undo := reversal{ID: p.Keep("echo b >a; mkdir new; echo 1 >new/agents"), Way: forcing}
 	p.Sh("echo 1 >new/mine")
 	c := p.client("--ui")
 	undo.Fingerprint = answerTo[preview](c, "/undo/preview", undo).Fingerprint
@@ -186,7 +186,7 @@ func TestAResultIsStaleIfWorkHasChangedWhileTheTestRan(t *testing.T) {
 	for _, try := range []struct {
 		script  string
 		isStale bool
-	}{{"date +%N >report", false}, {"echo again >>report", false}, {"echo broken >a", true}} {
+	}{{"echo first >report", false}, {"echo again >>report", false}, {"echo broken >a", true}} {
 		p.Sh(`echo '` + try.script + `' >"$TMPDIR/test"; echo '{"scripts": {"test": "sh $TMPDIR/test"}}' >package.json`)
 		c.post("/verify", verifyRequest{Approved: "sh $TMPDIR/test"})
 		var test testAnswer

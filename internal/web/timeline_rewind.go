@@ -116,7 +116,7 @@ func (b *browsing) rewind(t *timeline.Timeline, q reversal) (o outcome, err erro
 	if errors.Is(err, quarantine.ErrConflict) && result.Receipt == "" {
 		return o, errStale
 	}
-	o.Receipt, o.Warnings = result.Receipt, append(b.lacksOf(plan), b.warningsOf(result.Altered, result.InUse)...)
+	o.Receipt, o.Warnings = result.Receipt, append(b.lacksOf(plan), timeline.Warnings(result.Altered, result.InUse, b.nameOf)...)
 	if len(plan.Conflicts) > 0 {
 		o.Warnings = append(o.Warnings, "Skipped "+note.Count(int64(len(plan.Conflicts)), "conflict")+".")
 	}

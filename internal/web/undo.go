@@ -165,19 +165,9 @@ func (s *site) undo(request reversal) (outcome, error) {
 			}
 		}
 	}
-	o := outcome{Message: "Undid " + request.ID + ".", Receipt: result.Receipt, IsUndo: true, Warnings: s.warningsOf(result.Altered, result.InUse)}
+	o := outcome{Message: "Undid " + request.ID + ".", Receipt: result.Receipt, IsUndo: true, Warnings: timeline.Warnings(result.Altered, result.InUse, s.nameOf)}
 	if len(request.Path) > 0 {
 		o.Message, o.IsUndo = "Restored "+s.nameOf(string(request.Path))+".", false
 	}
 	return s.conclude(o, err)
-}
-
-func (s *site) warningsOf(altered, inUse []string) (warnings []string) {
-	for _, path := range altered {
-		warnings = append(warnings, s.nameOf(path)+" changed while it was kept, so it is not as it was.")
-	}
-	for _, path := range inUse {
-		warnings = append(warnings, s.nameOf(path)+" was in use: until it is restarted, its program goes on with the file that was set aside.")
-	}
-	return warnings
 }

@@ -31,3 +31,14 @@ func (left Leftovers) Sentences(show func(path string) string) (sentences []stri
 	tell("Left in git, since it is not known to be the agent's work: ", left.OutsideGit, note.Clean, "")
 	return sentences
 }
+
+// Warnings says which of the files that an undo or a rewind has brought back need a second look. show shortens a path.
+func Warnings(altered, inUse []string, show func(path string) string) (warnings []string) {
+	for _, path := range altered {
+		warnings = append(warnings, show(path)+" changed while it was kept, so it is not as it was")
+	}
+	for _, path := range inUse {
+		warnings = append(warnings, show(path)+" was in use: until it is restarted, its program goes on with the file that was set aside")
+	}
+	return warnings
+}

@@ -15,14 +15,14 @@ type Past struct {
 	Was    textdiff.Version
 }
 
-// PastOf returns what paths of the project were at the last checkpoint before a moment, which may have been read off a file.
+// PastOf returns what paths of the project were at the last checkpoint before a moment.
 // It leaves out those of which the checkpoints have no proof.
 func (t *Timeline) PastOf(paths []string, moment time.Time) (map[string]Past, error) {
 	p, err := t.reader.Project(t.Root, false)
 	if err != nil {
 		return nil, err
 	}
-	if moment = moment.Add(fsx.ClockLag); !p.HasCheckpoint() || p.Beginning().Taken.After(moment) {
+	if !p.HasCheckpoint() || p.Beginning().Taken.After(moment) {
 		return nil, nil
 	}
 	// The times of files are not asked, since one that is moved into place brings its old ones along.

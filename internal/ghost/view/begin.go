@@ -42,13 +42,16 @@ func (v *View) renewUpper() error {
 	if err != nil {
 		return err
 	}
-	if err := makeEmptyDir(v.Files()); err != nil {
+	if err := errors.Join(makeEmptyDir(v.Files()), fsx.Erase(v.file(departuresName))); err != nil {
 		return err
 	}
 	if err := fsx.CopyAttributes(v.Project, v.Files(), project); err != nil {
 		return err
 	}
 	upper, err := fsx.Lstat(v.Files())
+	if upper.Born.After(v.Began) {
+		v.Began = upper.Born
+	}
 	if err != nil || !upper.Born.IsZero() {
 		return err
 	}

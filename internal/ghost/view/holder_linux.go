@@ -111,9 +111,8 @@ func (v *View) startHolder() error {
 		if err := v.renewUpper(); err != nil {
 			return err
 		}
-	} else {
-		_ = v.RecordMount() // without it, more counts as a conflict
 	}
+	_ = v.RecordMount() // without it, more counts as a conflict
 	if err := makeEmptyDir(v.file(workName)); err != nil {
 		return err
 	}

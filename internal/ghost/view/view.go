@@ -67,6 +67,11 @@ func (v *View) Contents() (work []string, state string) {
 // Discarded returns the file in which a discard lists what it takes away.
 func (v *View) Discarded() string { return v.file(discardedName) }
 
+// IsLogOfMounts reports whether path is the file of a view's to which even a command that only reads adds a line.
+func IsLogOfMounts(store, path string) bool {
+	return filepath.Base(path) == departuresName && filepath.Dir(filepath.Dir(path)) == quarantine.ViewsArea.In(fsx.Real(store))
+}
+
 // NameOf says for people what a path in a store is, if it is part of a view.
 func NameOf(store, path string) (name string, isInView bool) {
 	inside, isInView := strings.CutPrefix(path, quarantine.ViewsArea.In(fsx.Real(store))+"/")
