@@ -54,7 +54,7 @@ type Change struct {
 	// These are for commits.
 	log   []string     // a line for each that comes or goes
 	marks []difference // the real files that show whether real git has done work
-	state string       // what is staged on both sides
+	state string       // the real refs, the view's staged entries and the log, for the id
 }
 
 // before returns the real side of a change to one file. Of a rename it is the old name.

@@ -18,7 +18,7 @@ import (
 // checkpoints then say whether it has, and how. Without them, the times have the last word.
 
 // RememberProject takes a checkpoint of the real project, for the view is about to build on it.
-// If that fails, a later conflict can only not be merged.
+// If that fails, sizes and times alone decide a later conflict.
 func RememberProject(settings config.Settings, project string) {
 	stores := checkpoint.StoresFor(settings, project)
 	if !settings.Checkpoint.Enabled || stores.Root == "" {

@@ -22,8 +22,10 @@ const discardCommand = "--ghost discard"
 // If nothing was, there is no receipt. It takes only what the review has, unless that has failed.
 func (r Review) Discard() (id string, err error) {
 	err = whileIdle(r.View, func() error {
-		if r.isWhole && r.isCurrent() != nil {
-			return ErrChanged
+		if r.isWhole {
+			if err := r.isCurrent(); err != nil {
+				return err
+			}
 		}
 		if r.isWhole && r.Pending() == 0 {
 			if err := fsx.Erase(r.View.Files()); err != nil {

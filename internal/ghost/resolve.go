@@ -58,7 +58,9 @@ func (r Review) Resolve(c Change, way Way) (id string, err error) {
 		err = s.takeMerged(c.parts[0])
 	case KeepMine:
 		for _, d := range c.parts {
-			err = cmp.Or(err, s.take(d, r.realPath(d.sub)))
+			if err = s.take(d, r.realPath(d.sub)); err != nil {
+				break
+			}
 		}
 	}
 	if err == nil {
