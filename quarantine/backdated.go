@@ -37,6 +37,8 @@ type File struct {
 	Pieces []string
 	// IsTorn says that it was being written while it was read.
 	IsTorn bool
+
+	xattrs []fsx.Xattr
 }
 
 func (f File) info() fsx.Info {
@@ -182,14 +184,6 @@ func (s *step) addFile(line record.Record) error {
 }
 
 func (s *step) isBackdated() bool { return s.line.Bool(keyBackdated) }
-
-// isMadeGoodBy reports whether one of the older items puts path back as it was before the run, whatever is there.
-func isMadeGoodBy(older []*item, path string) bool {
-	return slices.ContainsFunc(older, func(i *item) bool {
-		replacesItsTarget := len(i.paths()) == 1 // a rename has two paths, and brings back only what is there now
-		return i.isBackdated() && replacesItsTarget && fsx.Within(path, i.target())
-	})
-}
 
 // expires reports whether all that the receipt holds or held is backdated.
 func (r *receipt) expires() bool {

@@ -31,10 +31,10 @@ type claim struct {
 }
 
 // claimAll reads the receipts. The caller releases the claim, also after an error.
-func (h *History) claimAll(ids []string) (*claim, error) {
+func (h *History) claimAll(ids []string, how access) (*claim, error) {
 	c := &claim{stores: map[string]*os.File{}, closedAt: map[*part]int64{}}
 	for n, id := range ids {
-		r, err := h.openUnclaimed(id, c)
+		r, err := h.openUnclaimed(id, c, how)
 		if err != nil {
 			return c, err
 		}

@@ -43,7 +43,7 @@ func TestAClaimKeepsOthersFromAClosedReceipt(t *testing.T) {
 	t.Parallel()
 	w := New(t)
 	h := Open(w.Store, "")
-	claimed, err := h.claimAll(removeMany(w, mostKeptOpen+1))
+	claimed, err := h.claimAll(removeMany(w, mostKeptOpen+1), alone)
 	Must(t, err)
 	if err := h.Purge("r0"); !errors.Is(err, errClaimed) {
 		t.Errorf("the purge: %v", err)
@@ -56,7 +56,7 @@ func TestAClaimNoticesAPurgeThatIgnoredIt(t *testing.T) {
 	t.Parallel()
 	w := New(t)
 	h := Open(w.Store, "")
-	claimed, err := h.claimAll(removeMany(w, mostKeptOpen+1))
+	claimed, err := h.claimAll(removeMany(w, mostKeptOpen+1), alone)
 	Must(t, err)
 	defer claimed.release()
 	p, err := openPart(h.stores[0], "r0")

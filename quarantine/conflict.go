@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 )
 
 // Conflict is a reason not to bring something back.
@@ -37,14 +38,16 @@ type conflictCheck struct {
 	ahead   *forecast // the effect of the newer receipts that are undone first
 	turn    *forecast // that, and the effect of the items that have been looked at
 
+	older  earlier     // the items whose turn comes afterwards
 	coming fsx.PathSet // the paths of all the receipt's selected items
 	// restored are the paths that an earlier, unfinished undo has put back. What is there is no later work.
 	restored      fsx.PathSet
 	aboveRestored fsx.PathSet
 
 	// These describe the items that have been looked at, which are the run's later ones.
-	seen      map[subject]bool
-	movedBack fsx.PathSet // the paths from which a rename is taken back
+	seen           map[subject]bool
+	movedBack      fsx.PathSet // the paths from which a rename is taken back
+	aboveMovedBack fsx.PathSet
 	// modesFirst are the trees whose modes are restored, which may open a way that is closed now.
 	modesFirst fsx.PathSet
 }
@@ -55,12 +58,13 @@ func (r *receipt) conflicts(curator Curator, ahead *forecast) map[subject]Confli
 	found := map[subject]Conflict{}
 	changed := map[subject][]Conflict{}
 	items := r.pending()
-	for n, i := range slices.Backward(items) {
+	c.older = earlierAmong(items)
+	for _, i := range slices.Backward(items) {
 		i.recreated = c.aboveRestored[i.target()] && i.isEmptyDirOverDir()
 		if i.recreated || i.isBackAlready() {
 			continue
 		}
-		conflict := c.checkItem(i, items[:n])
+		conflict := c.checkItem(i)
 		if earlier, isTaken := found[i.subject()]; conflict != nil && (!isTaken || earlier.Forceable) {
 			found[i.subject()] = *conflict
 		}
@@ -83,7 +87,7 @@ func newConflictCheck(r *receipt, curator Curator, ahead *forecast) *conflictChe
 	c := &conflictCheck{
 		curator: curator, ahead: ahead, turn: ahead.clone(),
 		coming: fsx.PathSet{}, restored: fsx.PathSet{}, aboveRestored: fsx.PathSet{},
-		seen: map[subject]bool{}, movedBack: fsx.PathSet{}, modesFirst: fsx.PathSet{},
+		seen: map[subject]bool{}, movedBack: fsx.PathSet{}, aboveMovedBack: fsx.PathSet{}, modesFirst: fsx.PathSet{},
 	}
 	for _, i := range r.items() {
 		if i.excluded || i.purged {
@@ -110,6 +114,7 @@ func (c *conflictCheck) pass(i *item) {
 	switch i.how {
 	case howRename:
 		c.movedBack[i.path] = true
+		c.aboveMovedBack.AddUpward(i.path)
 	case howModes:
 		c.modesFirst[i.path] = true
 	}
@@ -118,17 +123,12 @@ func (c *conflictCheck) pass(i *item) {
 // isAsRestored reports whether path already has what the undo would leave there. That is no excuse for what a
 // rename takes to another path, where it never was.
 func (c *conflictCheck) isAsRestored(path string) bool {
-	for moved := range c.movedBack {
-		if fsx.Within(moved, path) || fsx.Within(path, moved) {
-			return false
-		}
-	}
-	return c.ahead.agrees(c.turn, path)
+	return !c.movedBack.Covers(path) && !c.aboveMovedBack[path] && c.ahead.agrees(c.turn, path)
 }
 
 // checkItem returns what stands against undoing the item when its turn comes, but for later work at its
-// paths. older are the items whose turn comes afterwards.
-func (c *conflictCheck) checkItem(i *item, older []*item) *Conflict {
+// paths.
+func (c *conflictCheck) checkItem(i *item) *Conflict {
 	if i.kind().restore == nil {
 		return blocked(i.target(), fmt.Errorf("a step of the kind %q needs a newer safe-swap-sh", i.how))
 	}
@@ -141,8 +141,8 @@ func (c *conflictCheck) checkItem(i *item, older []*item) *Conflict {
 	case i.how == howFact:
 		return c.checkFact(i)
 	case i.how == howRename && !c.turn.has(i.path):
-		return c.checkStranded(i, older)
-	case i.how == howAppend && (i.isKeptWholeBy(older) || isMadeGoodBy(older, i.path)):
+		return c.checkStranded(i)
+	case i.how == howAppend && (c.older.keepsWhole(i) || c.older.makesGood(i, i.path)):
 		i.isMoot = errors.Is(i.checkIntactIn(c.turn), errTruncated)
 	}
 	if i.isMoot {
@@ -152,11 +152,19 @@ func (c *conflictCheck) checkItem(i *item, older []*item) *Conflict {
 	if errors.Is(err, fs.ErrPermission) && c.modesFirst.Covers(i.target()) {
 		return nil
 	}
+	// Its server would go on with the former file, however equal that is, and lose what it writes from then on.
+	if err == nil && len(i.paths()) > 0 && isPartOfDatabase(i.target()) && isOpenForWriting(i.target()) {
+		return &Conflict{Path: i.target(), Reason: inUse, Forceable: true}
+	}
 	return blocked(i.target(), err)
 }
 
+const inUse = "a running program has it open for writing"
+
+func isPartOfDatabase(path string) bool { return sqlite.IsDatabase(sqlite.UnitOf(path)) }
+
 // checkStranded is for a rename that finds nothing to take back. Forcing passes over it.
-func (c *conflictCheck) checkStranded(i *item, older []*item) *Conflict {
+func (c *conflictCheck) checkStranded(i *item) *Conflict {
 	if _, err := c.turn.follow(i.path, c.coming); err != nil {
 		return blocked(i.path, err)
 	}
@@ -165,7 +173,7 @@ func (c *conflictCheck) checkStranded(i *item, older []*item) *Conflict {
 	isBack := err == nil && i.isSameFile(atSource) && atSource.Born.Equal(i.line.Time("born"))
 	// The run need not keep what it has made itself, so it may have removed that without a step.
 	wentInTheRun := c.seen[subject{path: i.path}] || i.manifest.left[subject{path: i.path}] == ""
-	if isBack || isMadeGoodBy(older, i.from) || (wentInTheRun && i.movesRunsProduct()) {
+	if isBack || c.older.makesGood(i, i.from) || (wentInTheRun && i.movesRunsProduct()) {
 		return nil
 	}
 	return &Conflict{Path: i.path, Reason: errMovedSince.Error(), Forceable: true}
@@ -242,8 +250,8 @@ func (c *conflictCheck) checkOwner(i *item) error {
 // the present. An older one finds what undoing the newer ones leaves.
 func (c *conflictCheck) checkPaths(i *item) (changed []Conflict) {
 	for _, path := range i.paths() {
-		if i.isBackdated() && isOpenForWriting(path) {
-			changed = append(changed, Conflict{Path: path, Reason: "a running program has it open for writing", Forceable: true})
+		if reason := i.whyNotItsAlone(path); reason != "" {
+			changed = append(changed, Conflict{Path: path, Reason: reason, Forceable: true})
 		}
 		if c.seen[subject{path: path}] {
 			continue
@@ -253,6 +261,17 @@ func (c *conflictCheck) checkPaths(i *item) (changed []Conflict) {
 		}
 	}
 	return changed
+}
+
+// whyNotItsAlone returns "" unless another program may have a share in the file at path.
+func (i *item) whyNotItsAlone(path string) string {
+	switch {
+	case i.isBackdated() && isOpenForWriting(path):
+		return inUse
+	case i.isShared:
+		return "another program may have written to it too, while the command ran"
+	}
+	return ""
 }
 
 func isOpenForWriting(path string) bool {
@@ -277,6 +296,9 @@ func (c *conflictCheck) whyChanged(i *item, path string) string {
 	}
 	if i.landedLate() || m.awaitsTool() {
 		return "" // the change is the run's own
+	}
+	if _, isRecorded := m.left[subject{path: path}]; !isRecorded && i.done.Bool("entrusted") {
+		return "its command has not ended, or was killed, so its own write cannot be told from later work"
 	}
 	if m.left[subject{path: path}] == "" {
 		return "something new is there"

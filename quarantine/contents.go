@@ -55,7 +55,7 @@ func (h *History) Read(id string, paths ...string) (Contents, error) {
 	if !validID(id) {
 		return Contents{}, fmt.Errorf("%q is not an id", id)
 	}
-	r, err := openReceipt(h.stores, id, false)
+	r, err := openReceipt(h.stores, id, reading)
 	if r == nil {
 		return Contents{}, orNoReceipt(id, err)
 	}
@@ -89,7 +89,7 @@ func (i *item) export() Item {
 	switch {
 	case i.released && !i.purged:
 		shown.State = Undone
-	case i.purged || i.manifest.purged:
+	case i.purged || i.isErased:
 		shown.State = Purged
 	case i.isPacked():
 		shown.held = i
@@ -112,7 +112,15 @@ func orNoReceipt(id string, err error) error {
 
 // touches reports whether the receipt has a step at or below path, or a kept tree with path in it.
 func (r *receipt) touches(path string) bool {
-	return slices.ContainsFunc(r.items(), func(i *item) bool { return i.touches(path) })
+	items := r.items()
+	for _, m := range r.parts {
+		for _, s := range m.steps {
+			if !s.settled { // its program is still at work
+				items = append(items, &item{step: s})
+			}
+		}
+	}
+	return slices.ContainsFunc(items, func(i *item) bool { return i.touches(path) })
 }
 
 func (i *item) touches(path string) bool {
@@ -131,7 +139,7 @@ func (i *item) touches(path string) bool {
 func (r *receipt) scope() (paths []string) {
 	for _, m := range r.parts {
 		for _, s := range m.steps {
-			if len(s.items) > 0 {
+			if len(s.items) > 0 || !s.settled {
 				paths = append(paths, s.path, s.from)
 			}
 		}

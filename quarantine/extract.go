@@ -19,7 +19,7 @@ func (h *History) Extract(id, dir string, dryRun bool) ([]string, error) {
 
 // ExtractSome is Extract for a selection.
 func (h *History) ExtractSome(id string, selection Selection, dir string, dryRun bool) ([]string, error) {
-	r, err := h.openExclusive(id)
+	r, err := h.openUnclaimed(id, nil, besideWriters)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // are. Paths under the history's directory stay relative to it; others appear under their whole path. It replaces nothing, and
 // returns the paths that it made.
 func (h *History) ExtractAsRewound(ids []string, selection Selection, dir string, dryRun bool) (made []string, err error) {
-	claimed, err := h.claimAll(ids)
+	claimed, err := h.claimAll(ids, alone)
 	defer claimed.release()
 	if err != nil {
 		return nil, err
@@ -63,8 +63,9 @@ func foresee(receipts []*receipt, selection Selection) (ahead *forecast, paths [
 	for _, r := range receipts {
 		r.unpack()
 		items := r.pending()
-		for n, i := range slices.Backward(items) {
-			if err = i.checkEntry(); err == nil && i.how == howAppend && !i.isKeptWholeBy(items[:n]) && !isMadeGoodBy(items[:n], i.path) {
+		older := earlierAmong(items)
+		for _, i := range slices.Backward(items) {
+			if err = i.checkEntry(); err == nil && i.how == howAppend && !older.keepsWhole(i) && !older.makesGood(i, i.path) {
 				err = i.checkIntactIn(ahead)
 			}
 			if err != nil {

@@ -111,7 +111,7 @@ func TestAPartThatCannotBeListedIsNotErased(t *testing.T) {
 	j.Close()
 	stray := w.Store + "/trash/one/7"
 	Must(t, os.WriteFile(stray, []byte("its lines were torn"), 0o600))
-	r, err := openReceipt([]store{{dir: w.Store}}, "one", false)
+	r, err := openReceipt([]store{{dir: w.Store}}, "one", reading)
 	Must(t, err)
 	defer r.close()
 	Must(t, os.Chmod(w.Store+"/trash/one", 0o300))

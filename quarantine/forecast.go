@@ -20,6 +20,7 @@ type forecast struct {
 	rewrites map[fileID]version     // the files that are written in place, which shows under each of their names
 	written  fsx.PathSet            // the names by which they are written
 	facts    map[subject]string
+	chunked  map[string]version // the entries that may not have been unpacked, by their paths
 }
 
 // change says what comes to a path. With no other field set, nothing does.
@@ -57,6 +58,7 @@ func (f *forecast) clone() *forecast {
 	maps.Copy(c.rewrites, f.rewrites)
 	maps.Copy(c.written, f.written)
 	maps.Copy(c.facts, f.facts)
+	maps.Copy(c.chunked, f.chunked)
 	return c
 }
 
@@ -67,6 +69,7 @@ func (f *forecast) prepare() {
 		f.rewrites = map[fileID]version{}
 		f.written = fsx.PathSet{}
 		f.facts = map[subject]string{}
+		f.chunked = map[string]version{}
 	}
 }
 
@@ -82,6 +85,9 @@ func (f *forecast) undo(i *item) {
 	f.prepare()
 	if i.recreated || i.isMoot || i.isBackAlready() {
 		return
+	}
+	if i.isChunked() {
+		f.chunked[i.source()] = i.chunkedVersion()
 	}
 	switch i.how {
 	case howFact:
@@ -102,13 +108,24 @@ func (f *forecast) undo(i *item) {
 
 func (f *forecast) writeBack(i *item) {
 	now, err := f.lstat(i.path)
-	kept, keptErr := fsx.Lstat(i.source())
+	kept, keptErr := f.stored(i.source())
 	if err != nil || keptErr != nil || !i.isWrittenFile(now) {
 		f.place(change{path: i.path, entry: i.source()})
 		return
 	}
-	now.Mode, now.Size, now.Modified = kept.Mode, kept.Size, kept.Modified
-	f.rewrite(i.path, version{now, content{{i.source(), kept.Size}}})
+	now.Mode, now.Size, now.Modified = kept.info.Mode, kept.info.Size, kept.info.Modified
+	f.rewrite(i.path, version{now, kept.content})
+}
+
+// stored describes what is at a path now, or would be if its step were unpacked.
+func (f *forecast) stored(path string) (version, error) {
+	info, err := fsx.Lstat(path)
+	if f != nil && fsx.Absent(err) {
+		if v, isChunked := f.chunked[path]; isChunked {
+			return v, nil
+		}
+	}
+	return version{info, content{{path, info.Size}}}, err
 }
 
 func (f *forecast) cutBack(i *item) {
@@ -241,13 +258,13 @@ func (f *forecast) version(path string) (version, error) {
 	if isNewDir {
 		return version{info: fsx.Info{Mode: syscall.S_IFDIR | 0o755}}, nil
 	}
-	info, err := fsx.Lstat(now)
+	v, err := f.stored(now)
 	if f != nil && err == nil {
-		if rewritten, found := f.rewrites[idOf(info)]; found {
+		if rewritten, found := f.rewrites[idOf(v.info)]; found {
 			return rewritten, nil
 		}
 	}
-	return version{info, content{{now, info.Size}}}, err
+	return v, err
 }
 
 func (f *forecast) lstat(path string) (fsx.Info, error) {

@@ -122,7 +122,7 @@ func (h *History) touches(candidate row, path string) bool {
 	if !slices.ContainsFunc(candidate.scope, func(top string) bool { return fsx.Means(top, path) || fsx.Means(path, top) }) {
 		return false
 	}
-	r, err := openReceipt(h.stores, candidate.ID, false)
+	r, err := openReceipt(h.stores, candidate.ID, reading)
 	if err != nil {
 		h.passOver("receipt "+candidate.ID, err)
 	}
@@ -159,7 +159,7 @@ func (h *History) fromManifests(ids []string) []row {
 // load reads one receipt from its manifests. Its state is empty if it has nothing to tell yet.
 // Any error but that there is no such receipt is also recorded as a problem.
 func (h *History) load(id string) (row, error) {
-	r, err := openReceipt(h.stores, id, false)
+	r, err := openReceipt(h.stores, id, reading)
 	if err != nil {
 		h.passOver("receipt "+id, err)
 	}
@@ -214,7 +214,7 @@ func (h *History) UnreadableAfter(moment time.Time) (problems []error) {
 		}
 	}
 	for _, id := range sortedSet(ids) {
-		r, err := openReceipt(h.stores, id, false)
+		r, err := openReceipt(h.stores, id, reading)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("receipt %s: %w", id, err))
 		} else if r != nil {
@@ -257,15 +257,15 @@ func isOlder(dir string, moment time.Time) bool {
 }
 
 // openExclusive opens a receipt, and keeps every other process out until it is closed.
-func (h *History) openExclusive(id string) (*receipt, error) { return h.openUnclaimed(id, nil) }
+func (h *History) openExclusive(id string) (*receipt, error) { return h.openUnclaimed(id, nil, alone) }
 
 // openUnclaimed is openExclusive for the holder of a claim, which may be nil. It waits a little for any other claim to end.
-func (h *History) openUnclaimed(id string, own *claim) (*receipt, error) {
+func (h *History) openUnclaimed(id string, own *claim, how access) (*receipt, error) {
 	if !validID(id) {
 		return nil, fmt.Errorf("%q is not an id", id)
 	}
 	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		r, err := openReceipt(h.stores, id, true)
+		r, err := openReceipt(h.stores, id, how)
 		if r == nil {
 			return nil, orNoReceipt(id, err)
 		}

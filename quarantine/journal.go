@@ -50,6 +50,10 @@ type Run struct {
 	// come before all its other steps. A receipt that has no others may expire.
 	Backdated bool
 
+	// Memory, if set, is a directory in which the run remembers what it need not keep again. It has to lie in a side store,
+	// and its name to end in a hyphen and the ID. An undo or a purge while the run goes on leaves it empty.
+	Memory string
+
 	// Spend, if set, is asked before that many bytes are copied. An error
 	// stops the copy.
 	Spend func(bytes int64) error
@@ -172,7 +176,7 @@ func (j *Journal) head(s store) []record.Record {
 	if top := fsx.ProjectOf(j.run.Dir); filepath.IsAbs(top) && worktree.IsLinked(top) {
 		run = run.With("worktree", relativeTo(s.serves, top))
 	}
-	run = j.run.addTo(run).With("undoes", j.run.Undoes).WithBool("redo", j.isRedo)
+	run = j.run.addTo(run).With("undoes", j.run.Undoes).WithBool("redo", j.isRedo).With("memory", j.run.Memory)
 	return []record.Record{record.New("safe-swap").WithInt("version", formatVersion), run}
 }
 

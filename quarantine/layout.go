@@ -19,7 +19,8 @@ const (
 	addedName    = "added"  // ids, in the order that they arrived
 	registryName = "stores" // the side stores that the home store knows of
 	manifestName = "manifest"
-	piecesName   = "pieces" // in a part
+	piecesName   = "pieces" // in a part, for its backdated steps
+	chunksName   = "chunks" // in a part, for the others that are packed
 	ignoreName   = ".gitignore"
 )
 
@@ -37,6 +38,9 @@ const (
 	CollectorArea Area = "gc.lock"  // held by an automatic collection
 	// CheckpointsArea holds the states of projects, and their content.
 	CheckpointsArea Area = "checkpoints"
+
+	// objectsArea holds that content, in files that are named by their SHA-256. It is only read here.
+	objectsArea = CheckpointsArea + "/objects"
 )
 
 // In returns the area's path in the store at dir.

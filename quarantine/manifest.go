@@ -28,7 +28,7 @@ type manifest struct {
 	steps   []*step
 	skipped []record.Record // destruction that was not kept
 	undoers []string        // the ids of the undos that have begun on it
-	purged  bool
+	purged  bool            // and no step has come since
 	expired bool
 	pinned  bool
 
@@ -51,6 +51,10 @@ type step struct {
 	items     []*item       // sorted; none once dropped
 	writing   bool          // an undo has begun to write into the file
 	undoBegan bool          // an undo began after this step
+	isErased  bool          // the whole receipt was purged after this step
+	isShared  bool          // another program may have written to its file during the run
+	counted   *Amount       // what its entry was found to hold, after "done" had given only a lower bound
+	chunks    record.Record // the line that has taken the place of its entry, if one has
 	split     bool          // its items have been divided, and the manifest does not say so yet
 	// uncompared is why its last comparison could not be finished for now. It must then stay open: held whole,
 	// a tree that was only partly lost would come back in the place of all that has survived.
@@ -169,7 +173,7 @@ func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
 		path, err := m.resolve(r.Get("path"))
 		s := &step{manifest: m, line: r, n: r.Int("n"), how: r.Get("how"), path: path}
 		steps[s.n] = s
-		m.steps = append(m.steps, s)
+		m.steps, m.purged = append(m.steps, s), false // a run may go on after its receipt has been purged
 		if s.how == howRename && err == nil {
 			s.from, err = m.resolve(r.Get("from"))
 		}
@@ -192,6 +196,9 @@ func (m *manifest) apply(r record.Record, steps map[int64]*step) error {
 	case "purge":
 		m.purged = true
 		m.expired = m.expired || r.Bool("expired")
+		for _, s := range m.steps {
+			s.isErased = true
+		}
 	case "pin", "unpin":
 		m.pinned = r.Kind == "pin"
 	default:
@@ -222,6 +229,12 @@ func (s *step) apply(r record.Record) error {
 		}
 	case "file":
 		return s.addFile(r)
+	case "chunks":
+		return s.addChunks(r)
+	case "count":
+		s.counted = new(amountOf(r))
+	case "shared":
+		s.isShared = true
 	case "writing":
 		s.writing = true
 	case "back":

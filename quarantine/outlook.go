@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"safeswap/internal/sys/fsx"
@@ -28,7 +27,7 @@ type Outlook struct {
 // OutlookOf returns the outlook of a receipt, which need not exist, in the stores of a run that began in dir.
 func OutlookOf(home, dir, id string) (*Outlook, error) {
 	o := &Outlook{backdated: fsx.PathSet{}, newest: map[string]*step{}, isChanged: map[string]bool{}}
-	r, err := openReceipt(storesOfRun(home, dir), id, false)
+	r, err := openReceipt(storesOfRun(home, dir), id, reading)
 	if r == nil {
 		return o, err
 	}
@@ -65,13 +64,10 @@ func storesOfRun(home, dir string) []store {
 
 // BegunSince returns the ids of the last few hundred receipts, as far as they came after a moment.
 func BegunSince(home, dir string, moment time.Time) (ids []string) {
-	const window = 4096
 	for _, s := range storesOfRun(home, dir) {
-		list := filepath.Join(s.dir, addedName)
-		info, _ := fsx.Lstat(list) // without the list, nothing is read
-		for _, id := range slices.Backward(strings.Fields(string(readFrom(list, info.Size-window)))) {
+		for _, id := range slices.Backward(s.lastAdded()) {
 			part := filepath.Join(s.trash(), id)
-			if !validID(id) || fsx.Gone(part) {
+			if fsx.Gone(part) {
 				continue
 			}
 			if isOlder(part, moment) {

@@ -23,9 +23,18 @@ import (
 
 var errDamagedPiece = errors.New("its copy in the store is damaged")
 
-func (s *step) isPacked() bool { return s.line.Bool(keyPacked) }
+func (s *step) isPacked() bool { return s.line.Bool(keyPacked) || s.isChunked() }
 
 func (p *part) piecesDir() string { return filepath.Join(p.dir, piecesName) }
+
+func (p *part) chunksDir() string { return filepath.Join(p.dir, chunksName) }
+
+func (s *step) piecesDir() string {
+	if s.isChunked() {
+		return s.manifest.part.chunksDir()
+	}
+	return s.manifest.part.piecesDir()
+}
 
 // takePieces gives the part a link to each piece, or else a copy.
 func (p *part) takePieces(pieces []string) error {
@@ -159,7 +168,7 @@ func (i *item) unpackTo(to string) error {
 		case file.info().Type() == syscall.S_IFIFO:
 			err = syscall.Mkfifo(path, 0o600)
 		default:
-			err = file.join(i.manifest.part.piecesDir(), path)
+			err = file.join(i.piecesDir(), path)
 		}
 		if err != nil {
 			return err
@@ -175,6 +184,7 @@ func (i *item) unpackTo(to string) error {
 
 func (f File) giveAttributes(path string) error {
 	_ = os.Lchown(path, f.UID, f.GID) // as far as the user may
+	fsx.SetXattrs(path, f.xattrs)
 	if !f.info().IsLink() {
 		if err := syscall.Chmod(path, f.info().Perm()); err != nil {
 			return err
@@ -225,39 +235,38 @@ func copyPiece(path string, target io.Writer) error {
 // repack takes away the unpacked entries, and the pieces that no item needs any more.
 func (r *receipt) repack() (err error) {
 	for _, m := range r.parts {
-		needed, hasPacked := map[string]bool{}, false
+		dirs := fsx.PathSet{}
 		for _, s := range m.steps {
-			if !s.isPacked() {
-				continue
-			}
-			hasPacked = true
-			err = errors.Join(err, fsx.Erase(s.entry()))
-			for _, i := range s.items {
-				for _, file := range s.filesAt(i.sub) {
-					for _, name := range file.Pieces {
-						needed[name] = needed[name] || !i.released
-					}
-				}
+			if s.isPacked() {
+				err, dirs[s.piecesDir()] = errors.Join(err, fsx.Erase(s.entry())), true
 			}
 		}
-		if hasPacked {
-			err = errors.Join(err, m.part.dropPieces(needed))
+		for dir := range dirs {
+			err = errors.Join(err, m.dropUnusedPieces(dir))
 		}
 	}
 	return err
 }
 
-func (p *part) dropPieces(needed map[string]bool) error {
-	names, err := fsx.Names(p.piecesDir())
+func (m *manifest) dropUnusedPieces(dir string) error {
+	needed := fsx.PathSet{}
+	for _, s := range m.steps {
+		for _, i := range s.items {
+			for _, path := range i.pieces() {
+				needed[path] = needed[path] || !i.released
+			}
+		}
+	}
+	names, err := fsx.Names(dir)
 	if fsx.Absent(err) {
 		return nil
 	}
 	for _, name := range names {
-		if !needed[name] {
-			err = errors.Join(err, os.Remove(filepath.Join(p.piecesDir(), name)))
+		if path := filepath.Join(dir, name); !needed[path] {
+			err = errors.Join(err, os.Remove(path))
 		}
 	}
-	_ = syscall.Rmdir(p.piecesDir()) // it stays if any is needed
+	_ = syscall.Rmdir(dir) // it stays if any is needed
 	return err
 }
 
@@ -270,6 +279,23 @@ func (i Item) Amount() Amount {
 		return Amount{}
 	}
 	return i.held.amount()
+}
+
+// Pieces returns the files in the store that make up a packed item, each once. Other items may have links to them too.
+func (i Item) Pieces() (paths []string) {
+	if !i.IsPacked() {
+		return nil
+	}
+	return sortedSet(i.held.pieces())
+}
+
+func (i *item) pieces() (paths []string) {
+	for _, file := range i.filesAt(i.sub) {
+		for _, name := range file.Pieces {
+			paths = append(paths, filepath.Join(i.piecesDir(), name))
+		}
+	}
+	return paths
 }
 
 // HoldsRepository reports whether a packed item is, or has in it, a git directory or a part of one.

@@ -21,7 +21,8 @@ var errBusy = errors.New("the receipt is in use by a running command")
 //
 // It has two locks. The directory's is shared among writers for as long as a
 // step of theirs may be open, and whoever settles, moves, undoes or purges owns
-// it alone. The manifest's is held to append, and while a step is kept.
+// it alone. The manifest's is held to append, and while a step is kept. An undo
+// that cannot wait for the writers shares the first with them, and holds the second throughout.
 type part struct {
 	store   store
 	dir     string
@@ -31,6 +32,8 @@ type part struct {
 	size     int64 // of the manifest after our last append
 	lastStep int64 // valid at that size
 	torn     bool  // at that size, it ends in the middle of a line
+
+	isBesideWriters bool // it is locked for such an undo
 
 	// newIn are the directories above the part that may have gained an entry for it, until they are synced.
 	newIn []string
@@ -114,6 +117,36 @@ func (p *part) isUnused(failedStep int64) bool {
 	return m.empty()
 }
 
+// access is what a receipt is opened for.
+type access int
+
+const (
+	reading       access = iota
+	alone                // every other process is kept out until it is closed
+	aloneAtOnce          // the same, without waiting for that
+	besideWriters        // the same, or else its writers' open steps are left to them
+)
+
+func (p *part) lock(how access) error {
+	const patience, shortTwin = 2 * time.Second, 500 * time.Millisecond
+	switch how {
+	case reading:
+		return nil
+	case alone:
+		return p.lockExclusive(patience)
+	case aloneAtOnce:
+		return p.lockExclusive(0)
+	}
+	if err := p.lockExclusive(shortTwin); !errors.Is(err, errBusy) {
+		return err
+	}
+	if !lockWithin(p.dirFile, syscall.LOCK_SH, patience) || !lockWithin(p.file, syscall.LOCK_EX, patience) {
+		return errBusy
+	}
+	p.isBesideWriters = true
+	return p.stillThere()
+}
+
 // lockExclusive takes the directory's lock for this process alone.
 func (p *part) lockExclusive(patience time.Duration) error {
 	if !lockWithin(p.dirFile, syscall.LOCK_EX, patience) {
@@ -139,6 +172,9 @@ func (p *part) stillThere() error {
 
 // locked runs do under the manifest's lock.
 func (p *part) locked(do func() error) error {
+	if p.isBesideWriters {
+		return do()
+	}
 	if err := fsx.Flock(p.file, syscall.LOCK_EX); err != nil {
 		return err
 	}
@@ -213,7 +249,7 @@ func (p *part) read() (*manifest, error) {
 // database that passed over it in between would never list it.
 func (p *part) readAfterHead() (*manifest, error) {
 	m, err := p.read()
-	if !errors.Is(err, errNoHead) {
+	if !errors.Is(err, errNoHead) || p.isBesideWriters {
 		return m, err
 	}
 	if lockWithin(p.file, syscall.LOCK_SH, 2*time.Second) {

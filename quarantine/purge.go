@@ -53,6 +53,7 @@ func (h *History) Purge(id string) error {
 }
 
 func (r *receipt) purge(line record.Record) (err error) {
+	r.wipeMemory()
 	for _, m := range r.parts {
 		// A full disk takes the line only once there is room.
 		recorded := m.purged || m.part.append(line) == nil
@@ -88,6 +89,7 @@ func (r *receipt) purgePaths(paths []string) error {
 	if _, err := r.narrow(Selection{Paths: paths}, false); err != nil {
 		return err
 	}
+	r.wipeMemory()
 	// Until the split is recorded, an undo would bring back a tree with a hole and not say so.
 	splitRecorded := r.recordSplits() == nil
 	var postponed []func() error // a full disk takes the lines only once there is room

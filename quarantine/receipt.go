@@ -32,6 +32,8 @@ type Receipt struct {
 	Origin
 	State  State
 	Amount // what the store holds, or held
+	// Shared is how many of those bytes took no new space, because other receipts or the checkpoints had them.
+	Shared int64
 
 	Undoes   string // the receipt that this run undid, if it was an undo
 	Redo     bool   // it undid an undo, so it destroyed like the first run
@@ -52,15 +54,14 @@ type receipt struct {
 }
 
 // openReceipt reads the receipt's parts in all the stores and settles
-// interrupted steps. With exclusive set it keeps every other process out until
-// it is closed. It returns nil if there is no such receipt.
-func openReceipt(stores []store, id string, exclusive bool) (*receipt, error) {
+// interrupted steps. It returns nil if there is no such receipt.
+func openReceipt(stores []store, id string, how access) (*receipt, error) {
 	r := &receipt{id: id}
 	for _, s := range stores {
 		for n := 1; n <= maxParts; n++ {
 			p, err := openPart(s, partName(id, n))
 			if err == nil {
-				err = r.add(p, exclusive)
+				err = r.add(p, how)
 			}
 			if err != nil && !fsx.Absent(err) {
 				r.close()
@@ -75,8 +76,8 @@ func openReceipt(stores []store, id string, exclusive bool) (*receipt, error) {
 }
 
 // add reads p into the receipt, which then owns it. A part that is not added is closed.
-func (r *receipt) add(p *part, exclusive bool) error {
-	m, err := r.readSettled(p, exclusive)
+func (r *receipt) add(p *part, how access) error {
+	m, err := r.readSettled(p, how)
 	if err == nil {
 		r.parts = append(r.parts, m)
 		return nil
@@ -90,18 +91,20 @@ func (r *receipt) add(p *part, exclusive bool) error {
 
 // readSettled reads a part and settles its interrupted steps. If their writer is still at work, it
 // leaves them open and marks the receipt as busy.
-func (r *receipt) readSettled(p *part, exclusive bool) (*manifest, error) {
-	if exclusive {
-		if err := p.lockExclusive(2 * time.Second); err != nil {
-			return nil, err
-		}
+func (r *receipt) readSettled(p *part, how access) (*manifest, error) {
+	if err := p.lock(how); err != nil {
+		return nil, err
 	}
 	m, err := p.readAfterHead()
 	if err != nil {
 		return nil, err
 	}
 	isOpen := func(s *step) bool { return !s.settled }
-	if !exclusive && slices.ContainsFunc(m.steps, isOpen) {
+	if p.isBesideWriters {
+		r.busy = r.busy || slices.ContainsFunc(m.steps, isOpen)
+		return m, nil
+	}
+	if how == reading && slices.ContainsFunc(m.steps, isOpen) {
 		if p.lockExclusive(0) != nil {
 			r.busy = true
 			return m, nil
@@ -171,7 +174,7 @@ func (r *receipt) pending() []*item {
 	return slices.DeleteFunc(r.items(), func(i *item) bool { return !i.isPending() })
 }
 
-func (i *item) isPending() bool { return !i.released && !i.excluded && !i.manifest.purged }
+func (i *item) isPending() bool { return !i.released && !i.excluded && !i.isErased }
 
 // runPath returns a directory that the run line names, or "". Unlike a step's path, it may lie outside the base.
 func (m *manifest) runPath(key string) string {
@@ -200,7 +203,11 @@ func (r *receipt) summary() Receipt {
 			if len(s.items) == 0 {
 				continue
 			}
-			sum.add(amountOf(s.done))
+			if s.isErased && !m.purged {
+				continue
+			}
+			sum.add(s.keptAmount())
+			sum.Shared += s.chunks.Int("shared")
 			// A step that has left the store altogether counts with what it once held.
 			if slices.ContainsFunc(s.items, func(i *item) bool { return !i.released }) {
 				sum.Files = max(sum.Files-s.gone.Files, 0)
@@ -221,8 +228,8 @@ func (r *receipt) state() State {
 	for _, i := range items {
 		pending = pending || i.isPending()
 		interrupted = interrupted || i.done.Bool("interrupted")
-		purged = purged || i.purged
-		if i.released && !i.purged && !i.manifest.purged {
+		purged = purged || i.purged || i.isErased
+		if i.released && !i.purged && !i.isErased {
 			restored = true
 		}
 	}

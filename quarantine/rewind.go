@@ -31,7 +31,12 @@ var ErrNothingSelected = errors.New("nothing there is selected")
 // it touches anything, and leaves one receipt of its own.
 func (h *History) Rewind(ids []string, selection Selection, options UndoOptions) (UndoResult, error) {
 	u := &undoer{curator: options.Curator, restored: fsx.PathSet{}, times: map[string]time.Time{}}
-	claimed, err := h.claimAll(ids)
+	// Of one command that is still running, the finished steps can be had. Going back to a moment needs them all.
+	how := alone
+	if len(ids) == 1 && selection.Span == nil {
+		how = besideWriters
+	}
+	claimed, err := h.claimAll(ids, how)
 	defer claimed.release()
 	if err != nil {
 		return UndoResult{}, err
@@ -44,6 +49,9 @@ func (h *History) Rewind(ids []string, selection Selection, options UndoOptions)
 	})
 	defer repack()
 	for _, r := range receipts {
+		if len(r.pending()) == 0 && r.busy {
+			return UndoResult{}, errBusy
+		}
 		if len(r.pending()) == 0 {
 			return UndoResult{}, fmt.Errorf("receipt %s holds nothing to bring back: it is %s", r.id, r.summary().State)
 		}

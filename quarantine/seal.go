@@ -26,14 +26,14 @@ type Entrusted struct {
 
 // Seal ends the receipt of a run, given the stores that its journals used. It
 // records what the run left at each kept path, so that an undo can tell that
-// from later work, and removes parts that hold nothing. Without a seal the
+// from later work, and removes parts that hold nothing. It packs the old versions of large files. Without a seal the
 // receipt is still whole, but more counts as a conflict.
 func Seal(home, id string, used []string, curator Curator) (Sealed, error) {
 	stores := existingSideStores(used)
 	if home != "" {
 		stores = append(stores, store{dir: home})
 	}
-	r, err := openReceipt(stores, id, false)
+	r, err := openReceipt(stores, id, reading)
 	if r == nil {
 		return Sealed{}, err
 	}
@@ -44,6 +44,11 @@ func Seal(home, id string, used []string, curator Curator) (Sealed, error) {
 	}
 	sealed.Receipt = r.summary()
 	r.close()
+	if r.hasOldVersions() {
+		if packed, isDone := chunkOldVersions(stores, id); isDone {
+			sealed.Receipt = packed
+		}
+	}
 	if home != "" && sealed.Dir != "" {
 		drainAbove(home, sealed.Dir)
 	}
@@ -55,10 +60,11 @@ func (r *receipt) reconcile() (held []Entrusted) {
 	later := fsx.PathSet{}
 	writtenLater := map[int64]bool{} // by inode, because a later step may have another name of the file
 	items := r.pending()
-	for n, i := range slices.Backward(items) {
+	older := earlierAmong(items)
+	for _, i := range slices.Backward(items) {
 		if i.done.Bool("entrusted") {
 			isLast := !later.Covers(i.path) && !writtenLater[i.line.Int("inode")]
-			outcome, changed := i.reconcile(isLast, items[:n])
+			outcome, changed := i.reconcile(isLast, older)
 			if !changed {
 				continue
 			}
@@ -76,18 +82,18 @@ func (r *receipt) reconcile() (held []Entrusted) {
 }
 
 // reconcile drops an entrusted step that lost nothing, or is of no use. isLast says that no later step has its file.
-func (i *item) reconcile(isLast bool, older []*item) (outcome Entrusted, changed bool) {
+func (i *item) reconcile(isLast bool, older earlier) (outcome Entrusted, changed bool) {
 	outcome = Entrusted{Path: i.path, Outcome: Outcome{Held: true, Beside: i.manifest.part.store.sideDir()}}
 	lastAppend := isLast && i.how == howAppend
 	if lastAppend && fsx.Exists(i.path) && errors.Is(i.checkIntact(), errTruncated) {
-		if i.isKeptWholeBy(older) {
+		if older.keepsWhole(i) {
 			_ = i.drop() // it is dropped in memory, and harmless on disk
 			return outcome, false
 		}
 		outcome.Spoiled = errTruncated
 	}
 	// Equal content proves nothing if a later step has the path: undoing that one would uncover something else.
-	canCompare := !i.done.Bool("late") && (isLast || i.untouched())
+	canCompare := !i.done.Bool("late") && !i.isChunked() && (isLast || i.untouched())
 	lost := wholeIf(true)
 	if canCompare {
 		lost = i.lost()
@@ -156,6 +162,9 @@ func (m *manifest) seal(curator Curator) error {
 		}
 	}
 	if len(lines) > 0 {
+		for _, line := range lines {
+			_ = m.apply(line, nil) // its path has come from this manifest
+		}
 		return m.part.append(lines...)
 	}
 	m.removeIfEmpty()

@@ -103,8 +103,25 @@ func (s *Step) Entrust(late bool) error {
 	return s.step.manifest.part.append(line.WithBool("entrusted", true).WithBool("late", late))
 }
 
+// MarkShared says that another program may have written to the step's file during the run. An undo then takes that
+// for a conflict. It may be called after the step and the journal have been closed.
+func (s *Step) MarkShared() error {
+	p, err := openPart(s.step.manifest.part.store, s.step.manifest.part.name())
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	return p.append(record.New("shared").WithInt("n", s.step.n))
+}
+
 // Changed reports whether settling now would hold anything.
-func (s *Step) Changed() bool { return s.moved || len(s.step.lost()) > 0 }
+// A copy by KeepContent stays whatever the answer, so its file may still be written afterwards.
+func (s *Step) Changed() bool {
+	if s.step.how == howWrite {
+		return s.step.hasLeftItsPath() || !fsx.Equal(s.step.entry(), s.step.path)
+	}
+	return s.moved || len(s.step.lost()) > 0
+}
 
 func amountOf(r record.Record) Amount {
 	return Amount{Files: r.Int("files"), Bytes: r.Int("bytes"), More: r.Bool("more")}
@@ -116,7 +133,7 @@ func withAmount(r record.Record, a Amount) record.Record {
 
 // lost compares the step with its path. It returns the subtrees that only the store has now, and deletes the rest of the entry.
 func (s *step) lost() []string {
-	if s.kind().lost == nil {
+	if s.kind().lost == nil || s.isChunked() {
 		return wholeIf(true)
 	}
 	if s.isBackdated() && s.how != howFact { // it is written with its closing line, so this is half of one

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -143,6 +144,14 @@ func (s store) appendTo(path, text string) error {
 // sees that the trash directory changed.
 func (s store) announce(id string) {
 	_ = s.appendTo(filepath.Join(s.dir, addedName), id+"\n")
+}
+
+// lastAdded returns the ids of the last few hundred parts, oldest first.
+func (s store) lastAdded() []string {
+	const window = 4096
+	list := filepath.Join(s.dir, addedName)
+	info, _ := fsx.Lstat(list) // without the list, nothing is read
+	return slices.DeleteFunc(strings.Fields(string(readFrom(list, info.Size-window))), func(id string) bool { return !validID(id) })
 }
 
 // removeIfEmpty removes a side store that has no receipts, also one that was only half made. If that fails,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/internal/text/record"
 )
 
@@ -92,6 +93,13 @@ func (u *undoer) choose(r *receipt, ahead *forecast, options UndoOptions) []*ite
 			}
 		}
 	}
+	for _, c := range conflicts {
+		if c.Fact == "" && isPartOfDatabase(c.Path) { // whose files are of use only together
+			for _, member := range sqlite.MembersOf(sqlite.UnitOf(c.Path)) {
+				skipped[member] = true
+			}
+		}
+	}
 	// What was renamed over a file stays, so the file cannot come back, and so on down the chain.
 	for _, i := range slices.Backward(items) {
 		if i.how == howRename && slices.ContainsFunc(i.paths(), skipped.Covers) {
@@ -111,6 +119,7 @@ func (u *undoer) run(r *receipt, items []*item) error {
 	if err := u.receipt.recordSplits(); err != nil {
 		return err
 	}
+	r.wipeMemory()
 	for _, m := range u.receipt.parts {
 		// On a full disk the renames still work, and matter more than the lines.
 		_ = m.part.append(record.New("undo").With("by", u.result.Receipt).WithTime("time", time.Now()))

@@ -103,15 +103,21 @@ func (s *step) lostLength() []string {
 	return wholeIf(!unchanged)
 }
 
-// lostContent holds the step if a file with other names has left the path. An equal file in its place
-// says nothing about what those names show.
 func (s *step) lostContent() []string {
-	if s.line.Bool("linked") && fsx.Exists(s.entry()) {
-		if now, err := fsx.Lstat(s.path); err != nil || !s.isSameFile(now) {
-			return wholeIf(true)
-		}
+	if s.hasLeftItsPath() {
+		return wholeIf(true)
 	}
 	return s.lostEntry()
+}
+
+// hasLeftItsPath reports whether a copied file with other names has. An equal file in its place says nothing about
+// what those names show.
+func (s *step) hasLeftItsPath() bool {
+	if !s.line.Bool("linked") || !fsx.Exists(s.entry()) {
+		return false
+	}
+	now, err := fsx.Lstat(s.path)
+	return err != nil || !s.isSameFile(now)
 }
 
 // untouched reports whether nothing at all has happened to the file since the step.
@@ -136,7 +142,7 @@ func (s *step) landedLate() bool {
 	if len(fields) != 3 {
 		return false
 	}
-	unwrittenAtSeal := fields[1] == strconv.FormatInt(s.line.Int("length"), 10) || left == fingerprintOf(s.entry())
+	unwrittenAtSeal := fields[1] == strconv.FormatInt(s.line.Int("length"), 10) || left == s.keptFingerprint()
 	return unwrittenAtSeal && now.Modified.Before(s.manifest.leftAt.Add(moment))
 }
 
@@ -151,13 +157,10 @@ func (s *step) isWrittenFile(info fsx.Info) bool {
 	return info.IsRegular() && s.isSameFile(info) && !isAnother
 }
 
-// isKeptWholeBy reports whether one of the older items has all the content of the file that this one is about.
-func (s *step) isKeptWholeBy(older []*item) bool {
-	for _, i := range older {
-		isOneInode := i.how == howWrite && i.line.Int("inode") == s.line.Int("inode")
-		if isOneInode && (i.path == s.path || i.line.Get("born") == s.line.Get("born")) {
-			return true
-		}
+// keptFingerprint is that of the entry of a step that holds a file.
+func (s *step) keptFingerprint() string {
+	if s.isChunked() {
+		return fileFingerprint(s.files[0].info())
 	}
-	return false
+	return fingerprintOf(s.entry())
 }

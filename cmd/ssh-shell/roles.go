@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	"safeswap/internal/cli"
+	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/layers"
 	"safeswap/internal/shell"
+	"safeswap/internal/space/retention"
 	"safeswap/internal/sys/proc"
 	"safeswap/internal/sys/route"
 	"safeswap/internal/text/note"
@@ -60,6 +62,7 @@ func roles() []role {
 		{"leader of a pty's session, in deep mode", helper("deep-monitor", "RUN SHELL ARGV…"), shellHelper},
 		{"watcher of system calls", helper("deep", "FD FOREGROUND PROGRAM ARGV…"), shellHelper},
 		{"holder of a ghost view", helper("view", "DIR"), holdView},
+		{"counter of a large removed tree", helper("count", "STORE DIR ID"), countReceipt},
 		{"helper that was called wrongly", isHelper, rejectHelper},
 
 		{"twin on PATH", func(in invocation) bool { return rules.Knows(in.name) }, beTwin},
@@ -151,6 +154,12 @@ func printEscapedArgv(in invocation) int {
 
 func holdView(in invocation) int {
 	view.HoldUp(in.args[2])
+	return 0
+}
+
+func countReceipt(in invocation) int {
+	proc.LetGoOfAll()
+	retention.Count(config.Load().Config, in.args[2], in.args[3], in.args[4])
 	return 0
 }
 

@@ -23,6 +23,7 @@ func TestEachRoleIsReachedByItsArgv(t *testing.T) {
 		"safe-swap-splice deep-monitor r sh sh":     "leader of a pty's session, in deep mode",
 		"safe-swap-splice deep 3 true /bin/sh sh x": "watcher of system calls",
 		"safe-swap-splice view /store/ghost/1":      "holder of a ghost view",
+		"safe-swap-splice count /store /dir id":     "counter of a large removed tree",
 		"safe-swap-splice redirect w f":             "helper that was called wrongly",
 		"safe-swap-splice view a b":                 "helper that was called wrongly",
 		"safe-swap-splice":                          "helper that was called wrongly",

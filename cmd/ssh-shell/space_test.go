@@ -1,9 +1,14 @@
 package main
 
 import (
+	"cmp"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
+	"safeswap/internal/space/gc"
 	"safeswap/internal/sys/platform"
 	. "safeswap/internal/testenv"
 )
@@ -47,6 +52,16 @@ func TestOnANearlyFullDiskWorkInARegenerableDirectoryIsKept(t *testing.T) {
 	Contains(t, r.Stdout, "patched\n.git\n")
 }
 
+// collectOther returns the rule and the evidence for each receipt's id, and for each name in $OTHER.
+func collectOther(w *World) map[string]string {
+	decisions := map[string]string{}
+	report := succeeds(w, "--gc", "--roots", w.Root+"/other", "--budget", "0", "--older", "0s", "--collect", "--json")
+	for _, d := range JSONLines[gc.Decision](w.T, report) {
+		decisions[cmp.Or(d.ID, filepath.Base(d.Path))] = string(d.Rule) + ": " + d.Evidence
+	}
+	return decisions
+}
+
 func TestGcKeepsWhatItCannotSeeInto(t *testing.T) {
 	w := project(t)
 	w.Sh(`cd "$OTHER"; mkdir -p closed/dir mounted/dir; touch closed/dir/f; chmod 0 closed/dir`)
@@ -59,8 +74,9 @@ func TestGcKeepsWhatItCannotSeeInto(t *testing.T) {
 	before := w.State(Content)
 	delete(before, "other/data")
 	delete(before, "other/data/sample")
-	Contains(t, succeeds(w, "--gc", "--roots", w.Root+"/other", "--budget", "0", "--older", "0s", "--collect"),
-		"closed -- unknown: read", "permission denied", "mounted -- unknown: read", "it is a mount")
+	decisions := collectOther(w)
+	Contains(t, decisions["closed"], "unknown: read", "permission denied")
+	Contains(t, decisions["mounted"], "unknown: read", "it is a mount")
 	w.Expect(before, Content)
 }
 
@@ -73,8 +89,82 @@ func TestGcLooksAgainAtTheMomentOfDeletion(t *testing.T) {
 		printf '%s\n' '#!/bin/sh' '"$SHIM" --pin ` + id + ` >&2; touch "$OTHER/edited/new"' \
 			'echo "protect = [\"$OTHER/guarded\"]" >~/config.toml; exec git-upload-pack "$@"' >"$BIN/meanwhile"
 		chmod +x "$BIN/meanwhile"; git -C z config remote.origin.uploadpack meanwhile; sleep 0.02`)
-	Contains(t, succeeds(w, "--gc", "--roots", w.Root+"/other", "--budget", "0", "--older", "0s", "--collect"),
-		"rm a.txt -- protected: it is pinned", "edited -- young: it has just changed", "guarded -- protected")
+	decisions := collectOther(w)
+	Contains(t, decisions[id], "protected: it is pinned")
+	Contains(t, decisions["edited"], "young: it has just changed")
+	Contains(t, decisions["guarded"], "protected")
 	w.Sh(`test -d "$OTHER/edited" -a -d "$OTHER/guarded" -a ! -e "$OTHER/data"`)
 	w.Undo(id)
+}
+
+// withEachKind returns a world whose receipts hold 3 MB that can be regenerated, 2 MB of removed work and 1 MB of old versions.
+func withEachKind(t *testing.T) *World {
+	w := New(t).WithCheckpoints(false)
+	w.Sh(`fill() { mkdir -p "$(dirname "$1")"; head -c $2000000 /dev/urandom >"$1"; }
+		fill app/node_modules/big 3; fill app/notes 2; fill data 1; cksum app/notes data >sums`)
+	w.Keep("rm -r app; echo new >data")
+	return w
+}
+
+func checkFits(t *testing.T, report string) {
+	t.Helper()
+	for line := range strings.Lines(report) {
+		if utf8.RuneCountInString(line) > 81 {
+			t.Errorf("this line is over 80 columns: %s", line)
+		}
+	}
+}
+
+func TestEachCommandOfTheStatusFreesWhatItStandsBeside(t *testing.T) {
+	t.Parallel()
+	for lead, freed := range map[string]int64{"regenerable": 3, "removed work": 5, "old versions": 1, "~/project": 6, "rm -r app": 6} {
+		t.Run(lead, func(t *testing.T) {
+			t.Parallel()
+			w := withEachKind(t)
+			w.Sh(`ln -s "$SHIM" "$BIN"`)
+			_, tables, _ := strings.Cut(succeeds(w, "--status"), "BY KIND")
+			checkFits(t, tables)
+			command := regexp.MustCompile(`(?m)^` + lead + `.* MB  (.*)$`).FindStringSubmatch(tables)
+			if command == nil {
+				t.Fatal(tables)
+			}
+			w.Sh(command[1] + " --yes")
+			if left := storeBytes(w) / 1e6; left != 6-freed {
+				t.Errorf("%d MB are left after %s", left, command[1])
+			}
+			if lead == "regenerable" {
+				w.Undo("last")
+				w.Sh("cksum app/notes data | cmp - sums")
+			}
+		})
+	}
+}
+
+func TestGcFitsEightyColumnsAndNamesTheOptionsThatWouldCollect(t *testing.T) {
+	t.Parallel()
+	w := withEachKind(t)
+	w.Sh(`long=$OTHER/$(printf 'name%.0s' $(seq 30)); mkdir "$long"; git init -q "$long"; touch "$long/work"
+		for n in $(seq 12); do echo $n >f; "$SHIM" -c "rm f # $long"; done`)
+	for options, want := range map[string]string{
+		"--offline":                    "With --budget 0 --older 0s, 6.",
+		"--older 0s":                   "With --budget 0, 6.",
+		"--budget 1M":                  "With --older 0s,",
+		"--roots " + w.Root + "/other": "5 smaller receipts",
+	} {
+		report := succeeds(w, append([]string{"--gc"}, strings.Fields(options)...)...)
+		checkFits(t, report)
+		Contains(t, report, "Nothing to collect.", want)
+	}
+	Contains(t, succeeds(w, "--gc", "--budget", "0", "--older", "0s"), "With --collect, 6.")
+}
+
+func TestATreeThatWasTooLargeToCountIsCountedAfterwards(t *testing.T) {
+	t.Parallel()
+	w := New(t)
+	// Links are far quicker to make than files.
+	w.Sh(`mkdir tree; perl -e 'for $d (1..51) { mkdir "tree/$d"; open F, ">tree/$d/0"; print F 1; close F; link "tree/$d/0", "tree/$d/$_" for 1..999 }'`)
+	Contains(t, w.Shim("-c", "rm -r tree").Notes, "(at least ")
+	Contains(t, succeeds(w, "--show", "last"), "51,000 files")
+	Eventually(t, "the count", func() bool { return list(w)[0].Files == 51_000 })
+	Contains(t, w.Undo("last").Stdout, "restored tree\nTo reverse")
 }

@@ -8,6 +8,7 @@ import (
 	"safeswap/internal/checkpoint/scan"
 	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 )
 
 // findings are what has changed in one project while a run was open.
@@ -52,7 +53,7 @@ func destroys(c tree.Change) bool {
 		return true
 	case was == nil || was.Hold == tree.Disposable || IsInGitDir(c) || was.IsListed():
 		return false
-	case UnitOf(c.Path) != c.Path && (was.Size == 0 || isSharedMemory(c.Path, was)):
+	case sqlite.UnitOf(c.Path) != c.Path && (was.Size == 0 || isSharedMemory(c.Path, was)):
 		return false // a reader of the database makes and removes these
 	}
 	return !c.KeepsContent()
@@ -61,7 +62,7 @@ func destroys(c tree.Change) bool {
 // IsOnlyReading reports whether a change is one that a reader of a database makes to the files beside it.
 func IsOnlyReading(c tree.Change) bool {
 	isIdle := func(n *tree.Node) bool { return n == nil || n.Size == 0 || isSharedMemory(c.Path, n) }
-	return UnitOf(c.Path) != c.Path && isIdle(c.Was) && isIdle(c.Now)
+	return sqlite.UnitOf(c.Path) != c.Path && isIdle(c.Was) && isIdle(c.Now)
 }
 
 // isSharedMemory recognizes SQLite's index of a log, which it allocates in blocks of one size.
@@ -86,11 +87,11 @@ func (f *findings) withWholeDatabases(changes []tree.Change) []tree.Change {
 	}
 	whole := slices.Clone(changes)
 	for _, c := range changes {
-		unit := UnitOf(c.Path)
+		unit := sqlite.UnitOf(c.Path)
 		if !destroys(c) || !f.top.Find(unit).Has(tree.Database) {
 			continue
 		}
-		for _, path := range MembersOf(unit) {
+		for _, path := range sqlite.MembersOf(unit) {
 			n := f.top.Find(path)
 			if !n.Exists() {
 				n = nil

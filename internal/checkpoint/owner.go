@@ -4,13 +4,13 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"safeswap/internal/checkpoint/content"
 	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/quarantine"
 )
 
@@ -98,9 +98,10 @@ func (j *judge) own(c tree.Change) Change {
 		return r.wasKilled() && c.Now != nil && !c.Now.IsDir() && c.Now.Changed > r.aliveUntil.UnixNano()
 	})
 	naming := slices.DeleteFunc(slices.Clone(runs), func(r *openRun) bool {
-		return !r.names(c.Path) && !r.names(UnitOf(c.Path)) && (!IsInGitDir(c) || !r.names("git"))
+		return !r.names(c.Path) && !r.names(sqlite.UnitOf(c.Path)) && (!IsInGitDir(c) || !r.names("git"))
 	})
 	isOutput := slices.ContainsFunc(runs, func(r *openRun) bool { return c.Now.IsRegular() && slices.Contains(r.outputs, c.Now.Inode) })
+	isDisowned := !slices.ContainsFunc(runs, func(r *openRun) bool { return !slices.Contains(r.disowned, sqlite.UnitOf(c.Path)) })
 	switch {
 	case call != nil && call.owns(c, runs):
 		return Change{Change: c, Owner: call.ID}
@@ -108,6 +109,8 @@ func (j *judge) own(c tree.Change) Change {
 		return j.ownWithoutRun(c)
 	case isOutput:
 		return Change{Change: c, Why: WhyOutput}
+	case isDisowned:
+		return Change{Change: c, Why: WhyLive}
 	case len(naming) > 0:
 		runs = naming
 	case j.isLive(c):
@@ -165,31 +168,9 @@ func foremost(runs []*openRun) []*openRun {
 	})
 }
 
-// companionSuffixes end the names of the files that SQLite keeps beside a database.
-func companionSuffixes() []string { return []string{"-wal", "-shm", "-journal"} }
-
-// UnitOf returns the database that path belongs to by its name, or else path.
-func UnitOf(path string) string {
-	for _, suffix := range companionSuffixes() {
-		if database, isCompanion := strings.CutSuffix(path, suffix); isCompanion {
-			return database
-		}
-	}
-	return path
-}
-
-// MembersOf returns the paths of a database and its companions.
-func MembersOf(unit string) []string {
-	members := []string{unit}
-	for _, suffix := range companionSuffixes() {
-		members = append(members, unit+suffix)
-	}
-	return members
-}
-
 // isLive reports whether a change during a run is the work of whatever wrote to the file before the run.
 func (j *judge) isLive(c tree.Change) bool {
-	unit := UnitOf(c.Path)
+	unit := sqlite.UnitOf(c.Path)
 	if !slices.Contains(j.last.live, unit) {
 		return false
 	}
@@ -227,7 +208,7 @@ func (j *judge) liveAfter(changes []Change) []string {
 	// A gap may be too short for a server to write in.
 	live := slices.DeleteFunc(slices.Clone(j.last.live), func(unit string) bool { return !isOpenForWriting(unit) })
 	for _, c := range changes {
-		unit := UnitOf(c.Path)
+		unit := sqlite.UnitOf(c.Path)
 		was, now := j.last.top.Find(unit), j.top.Find(unit)
 		if c.Owner != "" || !now.IsRegular() || now.Has(tree.Tracked|tree.InGitDir) {
 			continue

@@ -55,6 +55,7 @@ type openRun struct {
 	since, first int64
 	files        []string // those outside any project that are watched for it
 	outputs      []uint64 // the inodes of the files to which the caller sends its output
+	disowned     []string // the files and databases that deep mode has seen it only read
 	// hasStopped says that it owns no more changes.
 	hasStopped bool
 
@@ -163,6 +164,9 @@ func readRun(path string) (*openRun, error) {
 func parseRun(text []byte) *openRun {
 	r := &openRun{}
 	for line := range record.Read(text) {
+		if line.Kind == "disowned" {
+			r.disowned = append(r.disowned, line.Get("path"))
+		}
 		if line.Kind != "run" {
 			r.hasStopped = r.hasStopped || line.Kind == "stopped"
 			continue

@@ -7,6 +7,7 @@ import (
 	"safeswap/internal/config"
 	"safeswap/internal/project"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/quarantine"
 )
 
@@ -86,8 +87,8 @@ func ScopeOf(settings config.Settings, dir string, named Named) (scope Scope) {
 		case err != nil || path == "/" || isHeld(path) || isLeftAlone(path):
 		case info.IsRegular() && len(scope.Files) < limit && (isInCode || !isTemporary(path)):
 			watch(path)
-			if UnitOf(path) == path && slices.ContainsFunc(MembersOf(path)[1:], fsx.Exists) {
-				for _, companion := range MembersOf(path) {
+			if sqlite.UnitOf(path) == path && slices.ContainsFunc(sqlite.MembersOf(path)[1:], fsx.Exists) {
+				for _, companion := range sqlite.MembersOf(path) {
 					watch(companion)
 				}
 			}

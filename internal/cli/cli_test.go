@@ -157,7 +157,7 @@ func TestAPurgeDoesNotSayThatAnUnreadableReceiptHoldsNothing(t *testing.T) {
 	contents, err := c.history().Read("aa2222")
 	testenv.Must(t, err)
 	u.makeUnreadable(contents.Dirs[0] + "/manifest")
-	testenv.Contains(t, c.holdings(receipts, nil), "at least 0 files")
+	testenv.Contains(t, c.holdings(purgeRequest{receipts: receipts}), "at least 0 files")
 }
 
 func TestDiscardDoesNotCountAnUnreadableViewAsEmpty(t *testing.T) {

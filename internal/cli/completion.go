@@ -87,6 +87,9 @@ func (c *call) complete(words []string) (found []string) {
 	if takesPoint := words[last-1] == "--at" || (words[last-1] == "--since" && (name == "--log" || name == "--diff")); takesPoint {
 		return c.completePoints()
 	}
+	if words[last-1] == "--kind" {
+		return kindWords()
+	}
 	if takesValue(flags, words[last-1]) {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -168,7 +167,8 @@ func (c *call) collect(collector *gc.Collector, really, inJSON bool, receipt str
 			sayJSON(c, d)
 		}
 	} else {
-		c.sayDecisions(decisions, sums, collector.Budget, really)
+		c.sayDecisions(decisions)
+		c.sayOutcome(decisions, sums, collector.Budget, really)
 		c.sayExpiry(expired, really)
 	}
 	if err := writeDecisions(receipt, decisions); err != nil {
@@ -181,21 +181,6 @@ func (c *call) collect(collector *gc.Collector, really, inJSON bool, receipt str
 		return fail("the checkpoints could not all be looked through: " + expiryErr.Error())
 	}
 	return nil
-}
-
-// sayExpiry says what has become of the checkpoints, if there are any.
-func (c *call) sayExpiry(expired int64, really bool) {
-	held := c.checkpoints().Bytes()
-	text := fmt.Sprintf("Checkpoints hold %s of their own budget of %s, and expire after %s.",
-		note.Bytes(held), note.Bytes(c.Checkpoint.Budget), note.Age(c.Checkpoint.Keep))
-	switch {
-	case expired > 0 && really:
-		c.sayFolded("", text+" Another "+note.Bytes(expired)+" has just expired.", 0)
-	case expired > 0:
-		c.sayFolded("", text+" With --collect, "+note.Bytes(expired)+" of that goes now.", 0)
-	case held > 0:
-		c.sayFolded("", text, 0)
-	}
 }
 
 // account returns the bytes for each action, and records what the stores hold now.
@@ -223,29 +208,6 @@ func writeDecisions(path string, decisions []gc.Decision) error {
 		}
 	}
 	return os.WriteFile(path, text.Bytes(), 0o600)
-}
-
-func (c *call) sayDecisions(decisions []gc.Decision, sums map[gc.Action]int64, budget int64, really bool) {
-	for _, d := range decisions {
-		what := strings.Join(strings.Fields(d.ID+" "+head(d.Command, 40)), " ")
-		if d.Path != "" {
-			what = strings.TrimSpace(d.ID + " " + c.wholePath(d.Path))
-		}
-		lead := fmt.Sprintf("%-9s %7s  ", d.Action, note.Bytes(d.Bytes))
-		c.sayFolded(lead, fmt.Sprintf("%s -- %s: %s", what, d.Rule, d.Evidence), len(lead)+2)
-	}
-	if slices.ContainsFunc(decisions, func(d gc.Decision) bool { return d.ID != "" && d.Rule == gc.Unknown }) {
-		c.sayFolded("", "A receipt that stays unknown goes only by "+c.program+" --purge ID.", 0)
-	}
-	kept := fmt.Sprintf("%s stays; the budget is %s.", note.Bytes(sums[gc.Keep]+sums[gc.Failed]), note.Bytes(budget))
-	switch {
-	case really:
-		c.say("Collected " + note.Bytes(sums[gc.Collected]) + ". " + kept)
-	case len(decisions) > 0 && decisions[len(decisions)-1].Action == gc.Collect:
-		c.sayFolded("", "Nothing was deleted. With --collect, "+note.Bytes(sums[gc.Collect])+" goes for good and "+kept, 0)
-	default:
-		c.say("Nothing to collect. " + kept)
-	}
 }
 
 // collectAuto is one bounded turn of retention.auto. It asks no remote, so a checkout that has one stays.

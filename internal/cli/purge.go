@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"safeswap/internal/space/usage"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/text/note"
 	"safeswap/quarantine"
@@ -24,7 +25,12 @@ func purge(c *call, flags *pflag.FlagSet) func([]string) error {
 	yes := flags.BoolP("yes", "y", false, "")
 	path := flags.String("path", "", "")
 	flags.String("older", "", "")
+	kindWord := flags.String("kind", "", "")
 	return func(args []string) error {
+		kind, err := c.kindNamed(*kindWord, flags)
+		if err != nil {
+			return err
+		}
 		before, err := c.when(flags, "older")
 		if err != nil {
 			return err
@@ -39,8 +45,8 @@ func purge(c *call, flags *pflag.FlagSet) func([]string) error {
 		byAge := !before.IsZero()
 		byPath := len(paths) > 0
 		switch {
-		case byID && byAge, !byID && !byAge && !byPath:
-			return c.usage("--purge takes either ids or --older, or --path with or without those")
+		case byID && byAge, byPath && kind != "", !byID && !byAge && !byPath && kind == "":
+			return c.usage("--purge takes either ids or --older, or one of --path and --kind with or without those")
 		case underAgent():
 			return onlyTheUser("--purge")
 		}
@@ -64,8 +70,66 @@ func purge(c *call, flags *pflag.FlagSet) func([]string) error {
 		if receipts, err = c.unpinned(receipts, byID); err != nil {
 			return err
 		}
-		return c.purge(receipts, paths, byPath && !byID && !byAge, *yes)
+		request := purgeRequest{paths: paths, kind: kind, withCheckpoints: byPath && !byID && !byAge, isConfirmed: *yes}
+		if err := c.choose(&request, receipts); err != nil {
+			return err
+		}
+		return c.purge(request)
 	}
+}
+
+// purgeRequest is what the user has asked to be deleted: the receipts, or only what they have at the paths or of the kind.
+type purgeRequest struct {
+	paths []string
+	kind  usage.Kind
+	// withCheckpoints has the checkpoints' copies of the paths deleted too.
+	withCheckpoints bool
+	isConfirmed     bool
+
+	receipts []quarantine.Receipt
+	only     map[string][]string // the paths to take from each receipt that does not go whole
+}
+
+func kindWords() (words []string) {
+	for _, kind := range usage.KindsInReceipts() {
+		words = append(words, kind.Word())
+	}
+	return words
+}
+
+// kindNamed returns "" if --kind is not given.
+func (c *call) kindNamed(word string, flags *pflag.FlagSet) (usage.Kind, error) {
+	if at := slices.Index(kindWords(), word); at >= 0 {
+		return usage.KindsInReceipts()[at], nil
+	}
+	if flags.Changed("kind") {
+		return "", c.usage("--kind takes one of " + strings.Join(kindWords(), ", "))
+	}
+	return "", nil
+}
+
+// choose gives the request those of the receipts from which it takes anything.
+func (c *call) choose(request *purgeRequest, receipts []quarantine.Receipt) error {
+	request.only = map[string][]string{}
+	for _, r := range receipts {
+		paths := request.paths
+		if request.kind != "" {
+			c.progress.set("looking at " + r.ID)
+			contents, err := c.history().Read(r.ID)
+			if err != nil {
+				return fail("cannot read receipt " + r.ID + ": " + err.Error() + "; nothing was deleted")
+			}
+			var isAll bool
+			if paths, isAll = usage.PathsOf(c.Settings, contents, request.kind); len(paths) == 0 {
+				continue
+			}
+			if isAll {
+				paths = nil
+			}
+		}
+		request.receipts, request.only[r.ID] = append(request.receipts, r), paths
+	}
+	return nil
 }
 
 func (c *call) findAll(ids []string, paths ...string) (receipts []quarantine.Receipt, err error) {
@@ -137,8 +201,8 @@ func (c *call) unpinned(receipts []quarantine.Receipt, named bool) (rest []quara
 	return rest, nil
 }
 
-// purge deletes the receipts, or the paths from them. withCheckpoints has it delete the checkpoints' copies of those paths too.
-func (c *call) purge(receipts []quarantine.Receipt, paths []string, withCheckpoints, yes bool) (err error) {
+func (c *call) purge(request purgeRequest) (err error) {
+	receipts, paths, withCheckpoints := request.receipts, request.paths, request.withCheckpoints
 	var copies int64
 	if withCheckpoints {
 		if copies, err = c.checkpoints().Purge(paths, true); err != nil {
@@ -151,13 +215,13 @@ func (c *call) purge(receipts []quarantine.Receipt, paths []string, withCheckpoi
 	}
 	var parts, table []string
 	if len(receipts) > 0 {
-		parts, table = append(parts, c.holdings(receipts, paths)), firstFew(c.table(receipts))
+		parts, table = append(parts, c.holdings(request)), firstFew(c.table(receipts))
 	}
 	if copies > 0 {
 		parts = append(parts, note.Count(copies, "version")+" of "+c.path(paths[0])+" from the checkpoints")
 	}
 	holdings := strings.Join(parts, " and ")
-	if !yes {
+	if !request.isConfirmed {
 		if !term.IsTerminal(0) {
 			return fail("this would delete "+holdings+" for good; add --yes to go ahead", table...)
 		}
@@ -170,8 +234,8 @@ func (c *call) purge(receipts []quarantine.Receipt, paths []string, withCheckpoi
 	for i, r := range receipts {
 		c.progress.set(fmt.Sprintf("purging %d of %d", i+1, len(receipts)))
 		var failed error
-		if len(paths) > 0 {
-			failed = c.history().PurgePaths(r.ID, paths...)
+		if only := request.only[r.ID]; len(only) > 0 {
+			failed = c.history().PurgePaths(r.ID, only...)
 		} else {
 			failed = c.history().Purge(r.ID)
 		}
@@ -193,17 +257,24 @@ func (c *call) purge(receipts []quarantine.Receipt, paths []string, withCheckpoi
 }
 
 // holdings says what a purge takes. A file that has another name elsewhere frees nothing.
-func (c *call) holdings(receipts []quarantine.Receipt, paths []string) string {
+func (c *call) holdings(request purgeRequest) string {
+	pieces := fsx.PathSet{}
 	var blocks fsx.Blocks
 	var files int64
 	var uncounted bool // the purge may take more than can be seen
-	for _, r := range receipts {
+	for _, r := range request.receipts {
 		c.progress.set("measuring " + r.ID)
-		contents, err := c.history().Read(r.ID, paths...)
+		contents, err := c.history().Read(r.ID, request.only[r.ID]...)
 		uncounted = uncounted || err != nil
 		for _, item := range contents.Items {
-			if item.IsPacked() { // whose pieces are freed when the checkpoints expire
+			if item.IsPacked() {
 				files += item.Amount().Files
+			}
+			for _, path := range item.Pieces() {
+				if info, err := fsx.Lstat(path); err == nil && !pieces[path] {
+					pieces[path] = true
+					blocks.Add(info)
+				}
 			}
 			if item.Entry == "" {
 				continue
@@ -215,9 +286,14 @@ func (c *call) holdings(receipts []quarantine.Receipt, paths []string) string {
 			}
 		}
 	}
-	what := note.Count(int64(len(receipts)), "receipt")
-	if len(paths) > 0 {
-		what = c.path(paths[0]) + " from " + what
+	what := note.Count(int64(len(request.receipts)), "receipt")
+	switch {
+	case len(request.paths) > 0:
+		what = c.path(request.paths[0]) + " from " + what
+	case request.kind == usage.Regenerable:
+		what = "what can be regenerated from " + what
+	case request.kind != "":
+		what = "the " + string(request.kind) + " from " + what
 	}
 	count := note.Count(files, "file")
 	if uncounted {

@@ -33,7 +33,7 @@ type stepJSON struct {
 	Entry string `json:"entry,omitempty"`
 	Files int64  `json:"files"`
 	Bytes int64  `json:"bytes"`
-	// Packed says that a checkpoint has found it, and that its files are in pieces and at no Entry.
+	// Packed says that its files are in pieces and at no Entry: a checkpoint has found it, or it is a version of a large file.
 	Packed bool `json:"packed,omitempty"`
 }
 

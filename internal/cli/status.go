@@ -11,6 +11,7 @@ import (
 	"safeswap/internal/config"
 	"safeswap/internal/run"
 	"safeswap/internal/space/retention"
+	"safeswap/internal/space/usage"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/text/note"
 	"safeswap/quarantine"
@@ -31,6 +32,7 @@ type statusJSON struct {
 	Last     string   `json:"last,omitempty"`
 
 	CheckpointBytes int64 `json:"checkpoint_bytes"`
+	spaceJSON
 }
 
 func status(c *call, flags *pflag.FlagSet) func([]string) error {
@@ -75,10 +77,16 @@ func status(c *call, flags *pflag.FlagSet) func([]string) error {
 		s.CheckpointBytes += c.checkpoints().Bytes()
 		retention.Counted(c.Store, s.Bytes)
 		s.Free, _, _ = fsx.Space(cmp.Or(c.dir, "/")) // a working directory that is gone shows no free space
-		if *inJSON {
+		c.progress.set("measuring the receipts")
+		report, unmeasured := usage.Measure(c.Settings, c.dir, c.history())
+		if s.spaceJSON = c.spaceAsJSON(report); *inJSON {
 			sayJSON(c, s)
 		} else {
 			c.sayStatus(s, last)
+			c.saySpace(s.spaceJSON)
+		}
+		if unmeasured != nil {
+			c.tell("not everything could be measured: " + note.Cause(unmeasured))
 		}
 		return nil
 	}

@@ -147,6 +147,9 @@ func (c *call) tellOfRest(request undoRequest, inJSON bool) {
 			note.Print(os.Stderr, "cannot tell whether all of receipt "+id+" is back: "+err.Error())
 			continue
 		}
+		if contents.State == quarantine.Running && len(request.Paths) == 0 {
+			note.Print(os.Stderr, "the command of receipt "+id+" is still running: what it is at work on stays in the receipt, to be undone when it has ended")
+		}
 		if request.Local && !inJSON && slices.ContainsFunc(contents.Items, isStandingPush) {
 			c.say("A remote was left alone. To undo that push: " + c.program + " --undo " + id)
 		}

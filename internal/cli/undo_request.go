@@ -47,7 +47,11 @@ func (c *call) requestOne(args []string) (request undoRequest, err error) {
 	request.ids = []string{r.ID}
 	request.words = r.ID
 	for _, path := range request.Paths {
-		if c.lacks(r.ID, path) {
+		isLacking := c.lacks(r.ID, path)
+		if isLacking && r.State == quarantine.Running {
+			return request, fail("receipt "+r.ID+" has nothing finished at "+c.path(path), "Its command is still running. Try again when that is done with the file.")
+		}
+		if isLacking {
 			return request, fail("receipt "+r.ID+" does not hold "+c.path(path), "What it holds: "+c.program+" --show "+r.ID,
 				"From several receipts: "+c.program+" --undo --since WHEN PATH...")
 		}

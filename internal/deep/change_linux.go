@@ -4,12 +4,12 @@ package deep
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"safeswap/internal/deep/seccomp"
 	"safeswap/internal/keep"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/quarantine"
 	"safeswap/rules"
 )
@@ -51,7 +51,7 @@ func (s *server) isScratch(p seccomp.Place, path string, began time.Time) bool {
 	if born, wasMoved := s.moved[inodeOf(p.Info)]; wasMoved && born.Equal(p.Born) {
 		return false
 	}
-	isJournal := slices.ContainsFunc([]string{"-journal", "-wal", "-shm"}, func(end string) bool { return strings.HasSuffix(path, end) })
+	isJournal := sqlite.UnitOf(path) != path
 	return keep.IsScratch(path, p.Born, began) || (isJournal && p.Born.After(began))
 }
 
@@ -104,8 +104,11 @@ func (s *server) considerChange(c change) work {
 	if c.from != nil {
 		c.source, _ = c.from.Path() // a rename stays on one mount, so the other end has the same error
 	}
-	isKeptAlready := len(s.inner) == 0 && s.base.has(c.path, c.place.Inode, c.effect)
-	if c.path == "" || isKeptAlready || s.isScratchOutsideStores(c, s.newest) {
+	if c.path == "" || s.isScratchOutsideStores(c, s.newest) {
+		return nil
+	}
+	pending := keep.Syscall{Risk: rules.Risk{Effect: c.effect, Path: c.path}, Thread: c.call.Thread, IsOver: s.flights.follow(c.call)}
+	if len(s.inner) == 0 && s.base.reopens(pending, c.place.Inode) {
 		return nil
 	}
 	by := s.programs.of(c.call.Thread)
@@ -117,10 +120,8 @@ func (s *server) considerChange(c change) work {
 	if !matters || c.willFail() {
 		return nil
 	}
-	pending := keep.Syscall{
-		Risk: risk, Thread: c.call.Thread, Program: by.name,
-		IsProtected: s.exempt.protected.Covers(c.path), IsPaired: c.call.Kind == seccomp.Exchange,
-	}
+	pending.Risk, pending.Program, pending.IsProtected = risk, by.name, s.exempt.protected.Covers(c.path)
+	pending.MayOnlyRead = c.call.Reads && !c.call.Empties
 	return func() (isAllowed bool) {
 		isNewAndUnreachable := unreachable != nil && !c.place.Exists
 		if switchedOff(c.call.Thread) || !s.listener.Waiting(c.call) || isNewAndUnreachable {
@@ -128,7 +129,7 @@ func (s *server) considerChange(c change) work {
 		}
 		s.within(origin.watch, c.call.Thread, func(w *keep.Watcher) {
 			if unreachable != nil {
-				isAllowed = w.Unseen(pending, unreachable.Error())
+				isAllowed = w.Unseen(pending, unreachable.Error(), nil)
 			} else {
 				isAllowed = w.Keep(pending)
 			}

@@ -13,6 +13,8 @@ import (
 
 	"safeswap/internal/deep/seccomp"
 	"safeswap/internal/keep"
+	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/rules"
 )
 
@@ -26,8 +28,10 @@ func (s *server) consider(call seccomp.Call) work {
 	switch {
 	case call.Kind == seccomp.Message:
 		return func() bool { return s.hear(call) }
+	case call.Kind == seccomp.Commit:
+		return s.considerCommit(call)
 	case errors.Is(call.Err, fs.ErrPermission) && !isPlainOpen:
-		return s.unseen(call, "it does not let deep mode see its paths")
+		return s.considerHidden(call)
 	case call.Err != nil || call.Kind == seccomp.Harmless || call.Path.Text == "/dev/null":
 		return nil
 	}
@@ -48,7 +52,7 @@ func (s *server) consider(call seccomp.Call) work {
 			return s.considerChange(change{call: call, effect: rules.Appends, place: place})
 		}
 	default:
-		isNewDatabaseLog := !place.Exists && strings.HasSuffix(place.Name(), "-wal")
+		isNewDatabaseLog := !place.Exists && strings.HasSuffix(place.Name(), sqlite.Log)
 		if place.IsRegular() || isNewDatabaseLog {
 			return s.considerChange(change{call: call, effect: rules.Writes, place: place})
 		}
@@ -83,8 +87,54 @@ func (s *server) considerRename(call seccomp.Call, from seccomp.Place) work {
 	return s.considerChange(change{call: call, effect: rules.Renames, place: to, from: &from})
 }
 
-// unseen is the work for a call whose target is not known.
-func (s *server) unseen(call seccomp.Call, why string) work {
+// considerCommit looks at the file only once a database's commits are watched.
+func (s *server) considerCommit(call seccomp.Call) work {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.liveDatabases) == 0 {
+		return nil
+	}
+	place, err := call.Path.Resolve()
+	if err != nil { // it has no name, and so is no database's log
+		return nil
+	}
+	defer place.Close()
+	path, _ := place.Path() // one that our mounts lack is not among those watched
+	database, isLog := strings.CutSuffix(path, sqlite.Log)
+	if !isLog || !s.liveDatabases[database] {
+		return nil
+	}
+	origin := s.originOf(call.Thread)
+	pending := keep.Syscall{
+		Risk: rules.Risk{Effect: rules.Writes, Path: database}, Thread: call.Thread, Program: s.programs.of(call.Thread).name,
+		IsOver: s.flights.follow(call), IsProtected: s.exempt.protected.Covers(database),
+	}
+	return func() (isAllowed bool) {
+		if origin.isUnwatched || switchedOff(call.Thread) {
+			return true
+		}
+		s.within(origin.watch, call.Thread, func(w *keep.Watcher) { isAllowed = w.Commit(pending) })
+		return isAllowed
+	}
+}
+
+// considerHidden is for a program that forbids reading its memory, as those do that hold keys. What they mostly
+// remove is their socket and its directory.
+func (s *server) considerHidden(call seccomp.Call) work {
+	const why = "it does not let deep mode see its paths"
+	switch call.Kind {
+	case seccomp.RemoveDir: // which has to be empty
+		return nil
+	case seccomp.Remove:
+		sockets := boundSockets(call.Thread)
+		return s.unseen(call, why, func() bool { return slices.ContainsFunc(sockets, fsx.Gone) })
+	}
+	return s.unseen(call, why, nil)
+}
+
+// unseen is the work for a call whose target is not known. wasHarmless is as for Watcher.Unseen.
+func (s *server) unseen(call seccomp.Call, why string, wasHarmless func() bool) work {
+	isOver := s.flights.follow(call)
 	return func() (isAllowed bool) {
 		s.mu.Lock()
 		origin := s.originOf(call.Thread)
@@ -92,12 +142,12 @@ func (s *server) unseen(call seccomp.Call, why string) work {
 		if origin.isUnwatched {
 			return true
 		}
-		pending := keep.Syscall{Program: commandOf(call.Thread)}
-		s.within(origin.watch, call.Thread, func(w *keep.Watcher) { isAllowed = w.Unseen(pending, why) })
+		pending := keep.Syscall{Program: commandOf(call.Thread), IsOver: isOver}
+		s.within(origin.watch, call.Thread, func(w *keep.Watcher) { isAllowed = w.Unseen(pending, why, wasHarmless) })
 		return isAllowed
 	}
 }
 
 func (s *server) failed(call seccomp.Call, cause any) work {
-	return s.unseen(call, fmt.Sprintf("internal error: %v", cause))
+	return s.unseen(call, fmt.Sprintf("internal error: %v", cause), nil)
 }

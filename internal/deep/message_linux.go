@@ -106,7 +106,7 @@ func (s *server) begin(shim process, ref string) bool {
 		if err != nil {
 			return true // its calls then count as those of the run around it
 		}
-		w = newWatch(r)
+		w = s.newWatch(r, shim)
 	}
 	s.mu.Lock()
 	killed := maps.Clone(s.inner)

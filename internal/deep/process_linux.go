@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/proc"
 	"safeswap/internal/sys/route"
 	"safeswap/internal/text/note"
 )
@@ -17,7 +18,7 @@ import (
 // process is one process, and never a later one with its pid.
 type process struct {
 	pid   int
-	began string
+	began int64 // in ticks since the machine started
 }
 
 // read returns nothing for a process that has ended.
@@ -26,14 +27,21 @@ func read(pid int, name string) []byte {
 	return text
 }
 
+func hasEnded(pid int) bool { return fsx.Gone("/proc/" + strconv.Itoa(pid)) }
+
+// statFields returns those that follow the name.
+func statFields(stat []byte) []string {
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+}
+
 func describe(pid int) (p process, parent int) {
-	status := read(pid, "stat")
-	fields := strings.Fields(string(status[bytes.LastIndexByte(status, ')')+1:]))
+	fields := statFields(read(pid, "stat"))
 	if len(fields) < 20 {
 		return process{}, 0
 	}
 	parent, _ = strconv.Atoi(fields[1])
-	return process{pid, fields[19]}, parent
+	began, _ := strconv.ParseInt(fields[19], 10, 64) // the kernel writes numbers
+	return process{pid, began}, parent
 }
 
 func (p process) alive() bool {
@@ -54,9 +62,7 @@ func lineage(thread int) (chain []process) {
 	return chain
 }
 
-func commandOf(thread int) string {
-	return note.Command(strings.Split(strings.TrimSuffix(string(read(thread, "cmdline")), "\x00"), "\x00"))
-}
+func commandOf(thread int) string { return note.Command(proc.ArgvOf(thread)) }
 
 func switchedOff(thread int) bool {
 	return bytes.Contains(bytes.ToLower(append([]byte{0}, read(thread, "environ")...)), []byte("\x00safe_swap=off\x00"))

@@ -3,6 +3,7 @@
 package deep
 
 import (
+	"maps"
 	"os"
 	"runtime"
 	"sync"
@@ -30,29 +31,31 @@ type server struct {
 	store    string // the home store, without links
 	exempt   exemptions
 	programs programs
+	flights  flights
 
-	mu          sync.Mutex
-	base        *watch             // of the run that started us, until that ends
-	loose       *watch             // for what happens outside any run
-	inner       map[process]*watch // by their shims; nil for a run that is not to be watched
-	claims      map[process]*claim
-	plainDir    fsx.Info            // the last directory that was found to be in no store
-	hasMovedOld bool                // something older than its run has been renamed
-	moved       map[inode]time.Time // the births of what twins have moved
-	arrivals    fsx.PathSet         // where old data has come to lie in a cache
-	newest      time.Time           // when the latest of the runs began
+	mu            sync.Mutex
+	base          *watch             // of the run that started us, until that ends
+	loose         *watch             // for what happens outside any run
+	inner         map[process]*watch // by their shims; nil for a run that is not to be watched
+	claims        map[process]*claim
+	plainDir      fsx.Info            // the last directory that was found to be in no store
+	hasMovedOld   bool                // something older than its run has been renamed
+	moved         map[inode]time.Time // the births of what twins have moved
+	arrivals      fsx.PathSet         // where old data has come to lie in a cache
+	liveDatabases fsx.PathSet         // those whose commits are watched
+	newest        time.Time           // when the latest of the runs began
 }
 
 // Serve starts the child under the filter, or without it if that is refused,
 // and returns when the child and all its descendants have ended.
 func Serve(parent *proc.Parent) {
 	s := &server{
-		settings: config.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{}, arrivals: fsx.PathSet{},
+		settings: config.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{}, arrivals: fsx.PathSet{}, liveDatabases: fsx.PathSet{},
 		inner: map[process]*watch{}, claims: map[process]*claim{}, moved: map[inode]time.Time{},
 	}
 	r, err := run.Watch(os.Getenv(run.RefVariable), 0)
 	if err == nil {
-		s.base, s.began = newWatch(r), r.Began
+		s.base, s.began = s.newWatch(r, process{}), r.Began
 	}
 	s.newest, s.store = s.began, fsx.Real(s.settings.Store)
 	s.exempt = newExemptions(s.settings, s.dir, agent.Knowledge{})
@@ -63,6 +66,7 @@ func Serve(parent *proc.Parent) {
 		if err != nil && r != nil {
 			TellFailure(r, err)
 		}
+		s.flights.listener, s.flights.byThread = s.listener, map[int]*flight{}
 		if s.listener != nil {
 			_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 		}
@@ -80,8 +84,9 @@ func Serve(parent *proc.Parent) {
 	parent.Serve(func() { s.take(&s.base).end() })
 	s.take(&s.loose).end()
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, w := range s.inner { // whose shims were killed
+	killed := maps.Clone(s.inner)
+	s.mu.Unlock()
+	for _, w := range killed { // whose shims were killed
 		w.end()
 	}
 }
@@ -101,6 +106,7 @@ func (s *server) receive() {
 			time.Sleep(10 * time.Millisecond) // out of memory; the calls wait
 			continue
 		}
+		s.flights.land(call.Thread)
 		s.answer(call, func() work { return s.consider(call) })
 	}
 }

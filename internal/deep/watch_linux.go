@@ -3,13 +3,14 @@
 package deep
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
 	"safeswap/internal/agent"
 	"safeswap/internal/keep"
 	"safeswap/internal/run"
-	"safeswap/rules"
+	"safeswap/internal/text/note"
 )
 
 // A loose receipt ends when nothing has been kept for a while, or at the latest after longest.
@@ -18,6 +19,9 @@ const (
 	longest = time.Minute
 )
 
+// A watcher is tended soon after a call, and then ever more seldom.
+const soonestTending, latestTending = 20 * time.Millisecond, time.Second
+
 // watch is a keep.Watcher that any goroutine may use.
 type watch struct {
 	run *run.Run
@@ -25,9 +29,15 @@ type watch struct {
 	mu      sync.Mutex
 	watcher *keep.Watcher // nil once it has ended
 	timer   *time.Timer   // of a loose one
+	// tending is set while the watcher waits to be tended, after the time that interval has.
+	tending            *time.Timer
+	interval, shortest time.Duration
 }
 
-func newWatch(r *run.Run) *watch { return &watch{run: r, watcher: keep.Watch(r, agent.Knowledge{})} }
+// newWatch takes the run's shim if that is itself under the filter.
+func (s *server) newWatch(r *run.Run, shim process) *watch {
+	return &watch{run: r, shortest: soonestTending, watcher: keep.Watch(r, agent.Knowledge{}, machine{s, shim})}
+}
 
 // use reports false if the watch has ended.
 func (w *watch) use(do func(*keep.Watcher)) bool {
@@ -40,19 +50,47 @@ func (w *watch) use(do func(*keep.Watcher)) bool {
 		return false
 	}
 	do(w.watcher)
+	if w.tending == nil || w.interval > w.shortest {
+		w.tendAfter(w.shortest)
+	}
 	if w.timer != nil && time.Since(w.run.Began) < longest {
 		w.timer.Reset(pause)
 	}
 	return true
 }
 
-// has is Watcher.Has for the receiver, which may not wait.
-func (w *watch) has(path string, inode uint64, effect rules.Effect) bool {
+// tendAfter needs w.mu.
+func (w *watch) tendAfter(interval time.Duration) {
+	if w.tending != nil {
+		w.tending.Stop()
+	}
+	w.interval, w.tending = interval, time.AfterFunc(interval, w.tend)
+}
+
+func (w *watch) tend() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil { // without a helper, no program could write
+			w.run.Report(note.Say(fmt.Sprintf("internal error in deep mode: %v", cause)))
+		}
+	}()
+	began := time.Now()
+	w.tending = nil
+	needsMore := w.watcher != nil && w.watcher.Tend()
+	// Calls wait meanwhile, so it takes no more than a tenth of the time.
+	if w.shortest = max(soonestTending, 10*time.Since(began)); needsMore {
+		w.tendAfter(max(min(2*w.interval, latestTending), w.shortest))
+	}
+}
+
+// reopens is Watcher.Reopens for the receiver, which may not wait.
+func (w *watch) reopens(call keep.Syscall, inode uint64) bool {
 	if w == nil || !w.mu.TryLock() {
 		return false
 	}
 	defer w.mu.Unlock()
-	return w.watcher != nil && w.watcher.Has(path, inode, effect)
+	return w.watcher != nil && w.watcher.Reopens(call, inode)
 }
 
 func (w *watch) end() {
@@ -70,7 +108,7 @@ func (s *server) within(w *watch, thread int, do func(*keep.Watcher)) {
 	for !w.use(do) {
 		s.mu.Lock()
 		if s.loose == nil || s.loose == w {
-			fresh := newWatch(run.Loose(s.settings, commandOf(thread), s.dir))
+			fresh := s.newWatch(run.Loose(s.settings, commandOf(thread), s.dir), process{})
 			fresh.mu.Lock()
 			s.loose, fresh.timer = fresh, time.AfterFunc(pause, fresh.end)
 			fresh.mu.Unlock()

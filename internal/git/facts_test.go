@@ -46,7 +46,7 @@ func TestAKeptFactComesBackAfterItsObjectsArePruned(t *testing.T) {
 
 func TestAFactThatCannotBeLookedAtAgainCountsAsChanged(t *testing.T) {
 	top := newProject(t, "")
-	client := NewClient(brokenGit(t, "for-each-ref", "[ ! -e broken ] || "+killed), nil)
+	client := NewClient(brokenGit(t, "--revs-only", "[ ! -e broken ] || "+killed), nil)
 	w := discover(t, client, top).Watch(RefFact("refs/heads/new"))
 	sh(t, "git branch new; touch broken")
 	if !w.Changed() || client.Failure() == nil {

@@ -25,6 +25,12 @@ type ref struct {
 
 func (t ref) look() (string, error) {
 	t.name = t.repo.spelled(t.name)
+	// A listing reads all the refs beside it, so it is only for a name that turns out to mean another.
+	if out, err := t.repo.Output("rev-parse", "--revs-only", t.name, "--symbolic-full-name", t.name); err == nil {
+		if object, name, _ := strings.Cut(out, "\n"); out == "" || name == t.name+"\n" {
+			return object, nil
+		}
+	}
 	out, err := t.repo.Output("for-each-ref", "--format=%(refname) %(objectname) %(symref)", t.name)
 	for line := range strings.Lines(out) {
 		switch fields := strings.Fields(line); {

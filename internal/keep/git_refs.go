@@ -10,9 +10,10 @@ import (
 
 func (g *gitKeeper) keepRefs(refs *rules.GitRefs) {
 	var names []string
+	isNamed := map[string]bool{}
 	for _, name := range refs.Names {
-		if full := g.repo.FullName(refs.Prefix, name); strings.HasPrefix(full, "refs/") && !slices.Contains(names, full) {
-			names = append(names, full)
+		if full := g.repo.FullName(refs.Prefix, name); strings.HasPrefix(full, "refs/") && !isNamed[full] {
+			names, isNamed[full] = append(names, full), true
 		}
 	}
 	if refs.Rename {

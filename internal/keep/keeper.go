@@ -58,7 +58,6 @@ type Keeper struct {
 	// Both take some reading, and most commands need neither.
 	homeStore func() string // without links
 	protected func() *rules.Protected
-	standIns  func() map[uint64]bool
 }
 
 type openStep struct {
@@ -68,6 +67,7 @@ type openStep struct {
 	isIncidental bool
 	// isLinked says that it has moved nothing.
 	isLinked bool
+	cost     run.Cost
 }
 
 // miss is a path that could not be kept.
@@ -81,7 +81,6 @@ func New(r *run.Run, layers Layers, source Source) *Keeper {
 	return &Keeper{
 		run: r, journal: r.Journal(), layers: layers, source: source,
 		covered: fsx.PathSet{}, copiedAhead: fsx.PathSet{}, missed: map[string]miss{},
-		standIns:  sync.OnceValue(r.StandIns),
 		homeStore: sync.OnceValue(func() string { return fsx.Real(r.Store) }),
 		protected: sync.OnceValue(func() *rules.Protected {
 			return &rules.Protected{Homes: []string{r.Home, config.PasswdHome()}, Protect: r.Protect, Store: r.Store, Binary: route.Self()}
@@ -98,11 +97,12 @@ func (k *Keeper) Close() {
 // add takes the result of keeping path.
 func (k *Keeper) add(path string, step *quarantine.Step, err error) {
 	k.claim(path)
+	cost := k.journal.TakeCost()
 	if err != nil {
 		k.miss(path, err)
 		return
 	}
-	k.steps = append(k.steps, openStep{Step: step, path: path})
+	k.steps = append(k.steps, openStep{Step: step, path: path, cost: cost})
 	for inner, cause := range step.Missed() {
 		k.miss(inner, cause)
 	}
@@ -163,12 +163,25 @@ func (k *Keeper) forgetSeen(path string) {
 	k.run.Forget(path)
 }
 
+// forgetArrival is for a path to which other data is about to be moved.
+func (k *Keeper) forgetArrival(from, to string) {
+	if info, err := fsx.Lstat(from); err == nil && info.IsRegular() {
+		k.run.ForgetFile(to)
+	} else {
+		k.run.Forget(to)
+	}
+}
+
 // flush makes the copies so far durable, and notes why they may not be enough. It comes before anything is destroyed.
 func (k *Keeper) flush() {
 	k.checkTurn()
 	if err := k.journal.Pause(); err != nil && k.trouble == "" {
-		k.trouble = "the copies cannot be written to the disk: " + note.Cause(err)
+		k.trouble = whyUnsynced(err)
 	}
+}
+
+func whyUnsynced(err error) string {
+	return "the copies cannot be written to the disk: " + note.Cause(err)
 }
 
 // confirm comes between keeping and the program. It reports false if strict mode refuses the command for
@@ -192,6 +205,7 @@ func (k *Keeper) confirm() bool {
 func (k *Keeper) cancel() {
 	for _, step := range slices.Backward(k.steps) {
 		_ = step.Cancel() // what would not go back stays in the receipt, and the run's note names that
+		k.journal.Refund(step.cost)
 	}
 	k.steps = nil
 }

@@ -137,10 +137,14 @@ func isMissing(word string) bool {
 }
 
 func (r *remover) survey(target rules.Target) fsx.Survey {
-	if info, err := fsx.Lstat(target.Path); err == nil && info.IsDir() && !target.Tree {
-		return fsx.Survey{Oldest: info.Born}
+	info, err := fsx.Lstat(target.Path)
+	top := fsx.Survey{Oldest: info.Born}
+	if err == nil && info.IsDir() && !target.Tree {
+		return top
 	}
 	return fsx.SurveyTree(target.Path, fsx.SurveyOptions{
+		// Only the whole walk can tell that a tree is scratch.
+		IsHurried:      info.IsDir() && r.plan.Silent && !r.isScratch(target.Path, top),
 		WriteProtected: r.plan.Asks,
 		Find:           func(parent, name string) bool { return quarantine.IsSideStore(parent + "/" + name) },
 	})

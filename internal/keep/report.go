@@ -81,7 +81,9 @@ func (k *Keeper) settle(event *note.Event) (lost []string) {
 	for _, step := range k.steps {
 		outcome, _ := step.Settle() // the outcome stands, and the next reader settles the step again
 		k.tally(event, outcome)
-		if outcome.Held && !step.isIncidental {
+		if !outcome.Held {
+			k.journal.Refund(step.cost)
+		} else if !step.isIncidental {
 			lost = append(lost, step.path)
 		}
 	}
@@ -106,6 +108,7 @@ func (k *Keeper) reportKept(before, after []string) bool {
 	if len(before)+len(after) == 0 && !slices.ContainsFunc(k.steps, isLoss) {
 		for _, step := range k.steps {
 			_ = step.Drop() // left open, the next reader settles it
+			k.journal.Refund(step.cost)
 		}
 		return false
 	}

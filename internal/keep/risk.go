@@ -218,7 +218,7 @@ func (k *Keeper) keepRename(from, to string, isElevated bool) {
 		k.keepEntry(to, true, isElevated)
 	}
 	k.forgetSeen(from)
-	k.run.Forget(to)
+	k.forgetArrival(from, to)
 	if method == asNewFile && wasAbsent {
 		k.run.Saw(to, run.SeenExpected)
 	}

@@ -2,9 +2,10 @@ package keep
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"safeswap/internal/run"
@@ -19,89 +20,101 @@ type Syscall struct {
 	rules.Risk
 	Thread  int
 	Program string
+	// IsOver reports whether the call has certainly been made, or never will be. On a busy machine that can take any time.
+	IsOver func() bool
 	// IsProtected says that it is in a protected directory, where nothing is passed over or lost.
 	IsProtected bool
-	// IsPaired says that the thread's last risk may be part of the same call.
-	IsPaired bool
+	// MayOnlyRead says that it opens a file for both reading and writing, and leaves it as it is.
+	MayOnlyRead bool
 }
+
+// Processes is what a Watcher has to know about the processes on the machine.
+type Processes interface {
+	// Writers looks at who has files open for writing now.
+	Writers() func(file fsx.Info) Writers
+	// IsBuilding reports whether the thread is a build tool's, or has been started by one.
+	IsBuilding(thread int) bool
+	// WatchCommits has Watcher.Commit called for the database at path from now on.
+	WatchCommits(path string)
+}
+
+// Writers says whose processes have been seen to have a file open for writing.
+type Writers struct{ AreOurs, AreOthers bool }
 
 // Watcher is a keeper for system calls: it keeps for one run, one call at a time.
 // Nobody tells it how a call went, so a step stays open until that is certain.
 type Watcher struct {
-	keeper *Keeper
+	keeper    *Keeper
+	processes Processes
+	// writers is a look at the processes that serves for one call of a method.
+	writers func(file fsx.Info) Writers
 
-	open     map[string]*callStep // by path
-	inFlight []*callStep          // removals and renames that may not have happened yet
-	files    map[string]keptFile
+	entries   pathMap[*entryStep] // the open removals and replacements
+	inFlight  []*entryStep        // those, and renames, that may not have happened yet
+	refilled  []*entryStep        // those whose places something else has taken, oldest first
+	files     pathMap[*openedFile]
+	inUse     map[*openedFile]bool // the files that the run may still have open
+	unsettled map[*openedFile]bool // those whose steps are open
+	// refunded are those whose copies have had to make room. They do so only once, or two could take turns for ever.
+	refunded  fsx.PathSet
+	databases map[string]*liveDatabase
+	doubts    []doubt
 
 	// What the closed steps hold, for the note.
 	removals map[string]*note.Event // by program
 	changed  []string
 	kept     note.Event
+	quiet    []string
 }
 
-// callStep is the step of one call. Its Step is nil once it is closed.
-type callStep struct {
+// entryStep is the step of a call that removes, replaces or renames an entry. Its Step is nil once it is closed.
+type entryStep struct {
 	openStep
 	Syscall
-	was fsx.Info
-	at  time.Time
+	was    fsx.Info
+	output output
+	at     time.Time
 }
 
-func (s *callStep) writes() bool {
-	return !s.isIncidental && (s.Effect == rules.Writes || s.Effect == rules.Appends)
-}
-
-// keptFile says how much of a file the run has kept: all of it, or its length.
-type keptFile struct {
-	inode   uint64
-	isWhole bool
+// doubt is a call whose target is not known, and which may yet turn out to have been harmless.
+type doubt struct {
+	Syscall
+	why         string
+	wasHarmless func() bool
 }
 
 // Watch returns a watcher for the run.
-func Watch(r *run.Run, agents Agents) *Watcher {
-	w := &Watcher{keeper: New(r, Layers{Agents: agents}, Source{Dir: r.Dir})}
+func Watch(r *run.Run, agents Agents, processes Processes) *Watcher {
+	w := &Watcher{keeper: New(r, Layers{Agents: agents}, Source{Dir: r.Dir}), processes: processes}
 	w.reset()
 	return w
 }
 
 func (w *Watcher) reset() {
-	k := w.keeper
 	*w = Watcher{
-		keeper: k, open: map[string]*callStep{}, files: map[string]keptFile{},
-		removals: map[string]*note.Event{}, kept: note.Event{Kind: note.Kept},
+		keeper: w.keeper, processes: w.processes, inUse: map[*openedFile]bool{}, unsettled: map[*openedFile]bool{}, refunded: fsx.PathSet{},
+		databases: map[string]*liveDatabase{}, removals: map[string]*note.Event{}, kept: note.Event{Kind: note.Kept},
 	}
-	clear(k.missed)
+	clear(w.keeper.missed)
 }
 
 // Yield closes the steps at and below path, which a twin is about to change.
 func (w *Watcher) Yield(path string) {
-	w.closeFinished(0)
+	w.catchUp()
 	w.closeTree(path)
+	maps.DeleteFunc(w.databases, func(database string, _ *liveDatabase) bool { return fsx.Within(database, path) })
 }
 
-// Has reports whether the run has kept all that a write to this file could lose.
-func (w *Watcher) Has(path string, inode uint64, effect rules.Effect) bool {
-	kept, isKnown := w.files[path]
-	if !isKnown || kept.inode != inode {
-		return false
-	}
-	return effect == rules.Appends || (effect == rules.Writes && kept.isWhole)
-}
-
-// Note records that a twin has kept the file's content, or its length.
-func (w *Watcher) Note(path string, isWhole bool) {
-	if isWhole {
-		w.closeAt(path)
-	}
-	info, _ := fsx.Lstat(path) // a file that is still to be made has the inode 0
-	w.files[path] = keptFile{info.Inode, isWhole || w.Has(path, info.Inode, rules.Writes)}
-}
-
-// Unseen decides about a call whose target cannot be reached. It reports whether that may go on.
-func (w *Watcher) Unseen(call Syscall, why string) bool {
-	w.describe(call)
+// Unseen decides about a call whose target cannot be reached. It reports whether that may go on. wasHarmless, if
+// set, is asked once the call is over.
+func (w *Watcher) Unseen(call Syscall, why string, wasHarmless func() bool) bool {
+	w.catchUp()
 	decision := w.keeper.decideUnkept(why)
+	if decision.Action == Tell && wasHarmless != nil {
+		w.doubts = append(w.doubts, doubt{call, why, wasHarmless})
+		return true
+	}
+	w.describe(call)
 	w.keeper.announce(decision)
 	return decision.Action != Refuse
 }
@@ -123,80 +136,84 @@ func (w *Watcher) describe(call Syscall) {
 
 // Keep keeps what the call would lose, and reports whether it may go on.
 func (w *Watcher) Keep(call Syscall) bool {
+	return w.keep(call, func() {
+		if w.onlyReadsLiveDatabase(call) {
+			return
+		}
+		info, err := fsx.Lstat(call.Path)
+		switch call.Effect {
+		case rules.Renames:
+			w.keepRename(call, info, !fsx.Absent(err))
+		case rules.Removes:
+			w.keepEntry(call, info)
+		default:
+			w.keepWrite(call, info, !fsx.Absent(err))
+		}
+	})
+}
+
+// keep calls do if the settings want the call kept, and reports whether that may go on.
+func (w *Watcher) keep(call Syscall, do func()) bool {
 	k := w.keeper
-	if call.IsPaired {
-		w.closeFinished(0)
-	} else {
-		w.closeFinished(call.Thread)
-	}
-	dir, _ := os.Readlink(threadDir(call.Thread) + "/cwd") // the thread may have been killed
+	w.catchUp()
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(call.Thread) + "/cwd") // the thread may have been killed
 	k.source.Dir = cmp.Or(dir, k.run.Dir)
 	w.describe(call)
 	if decision := k.decideSyscall(call); decision.Action != Keep {
 		k.announce(decision)
 		return decision.Action != Refuse
 	}
-	info, err := fsx.Lstat(call.Path)
-	switch call.Effect {
-	case rules.Renames:
-		w.keepRename(call, info, !fsx.Absent(err))
-	case rules.Removes:
-		w.keepEntry(call, info)
-	default:
-		w.keepWrite(call, info, !fsx.Absent(err))
-	}
+	do()
 	if err := k.journal.Pause(); err != nil {
 		k.miss(call.Path, err)
+	}
+	f := w.files.get(call.Path)
+	if cost := k.journal.TakeCost(); f != nil {
+		f.cost = f.cost.Plus(cost)
 	}
 	failure, isMissed := k.missed[call.Path]
 	if isMissed && (k.run.Strict || call.IsProtected) {
 		delete(k.missed, call.Path)
-		delete(w.files, call.Path)
+		delete(w.databases, call.Path)
+		w.closeFile(call.Path)
 		k.refuse("it cannot be kept: "+note.Cause(failure.cause), putFirst())
 		return false
 	}
 	return true
 }
 
-func (w *Watcher) keepWrite(call Syscall, info fsx.Info, exists bool) {
-	k := w.keeper
-	if w.Has(call.Path, info.Inode, call.Effect) {
-		return
-	}
-	hasOtherNames := info.Links != 1 // of which one may be the project's
-	isWhole := true
-	switch {
-	case !exists:
-		// A new write-ahead log, if it were left behind, would spoil the database that comes back.
-		database, isLog := strings.CutSuffix(call.Path, "-wal")
-		if _, isKept := w.files[database]; isLog && isKept {
-			if s := w.begin(call, info, k.journal.KeepAbsence); s != nil {
-				s.isIncidental = true
-			}
-		}
-	case !call.IsProtected && !hasOtherNames && k.isTemporary(call.Path):
-	case call.Effect == rules.Appends:
-		w.begin(call, info, k.journal.KeepLength)
-		isWhole = false
-	default:
-		w.begin(call, info, k.journal.KeepContent)
-	}
-	w.files[call.Path] = keptFile{info.Inode, isWhole}
-}
-
 // keepEntry is for a file that is removed, or that another is renamed over.
 func (w *Watcher) keepEntry(call Syscall, info fsx.Info) {
-	if slices.ContainsFunc(w.inFlight, func(s *callStep) bool { return s.Path == call.Path && s.was.Same(info) }) {
-		return // another thread is at it
+	k := w.keeper
+	if s := w.entries.get(call.Path); s != nil && s.was.Same(info) && slices.Contains(w.inFlight, s) {
+		first := s.IsOver // another thread is at it
+		s.IsOver = func() bool { return first() && call.IsOver() }
+		return
 	}
-	w.keeper.forgetSeen(call.Path)
-	delete(w.files, call.Path)
-	s := w.begin(call, info, func(path string) (*quarantine.Step, error) {
-		return w.keeper.journal.KeepRemoval(quarantine.Removal{Path: path, Shallow: call.Effect == rules.Removes, Replaced: call.From != ""})
-	})
-	if s != nil {
+	k.forgetSeen(call.Path)
+	w.closeAt(call.Path)
+	output := w.outputKindOf(call, info)
+	if output == ownOutput || (output == compiledOutput && call.Effect == rules.Renames && call.From == "") {
+		return
+	}
+	step, err := k.journal.KeepRemoval(quarantine.Removal{Path: call.Path, Shallow: call.Effect == rules.Removes, Replaced: call.From != ""})
+	if w.hasKept(call.Path, step, err) {
+		s := &entryStep{openStep{Step: step, path: call.Path}, call, info, output, time.Now()}
+		w.entries.set(call.Path, s)
 		w.inFlight = append(w.inFlight, s)
 	}
+}
+
+// hasKept takes the result of keeping path.
+func (w *Watcher) hasKept(path string, step *quarantine.Step, err error) bool {
+	if err != nil {
+		w.keeper.miss(path, err)
+		return false
+	}
+	for inner, cause := range step.Missed() {
+		w.keeper.miss(inner, cause)
+	}
+	return true
 }
 
 func (w *Watcher) keepRename(call Syscall, target fsx.Info, replaces bool) {
@@ -212,7 +229,7 @@ func (w *Watcher) keepRename(call Syscall, target fsx.Info, replaces bool) {
 		return
 	}
 	staysTemporary := !replaces && k.isTemporary(call.From) && k.isTemporary(call.Path)
-	k.run.Forget(call.Path) // what comes there is not the run's own
+	k.forgetArrival(call.From, call.Path)
 	if staysTemporary {
 		return
 	}
@@ -221,22 +238,6 @@ func (w *Watcher) keepRename(call Syscall, target fsx.Info, replaces bool) {
 	}
 	// It is no loss, but a file that is moved aside and then removed has to come back to where it was.
 	if step, err := k.journal.KeepRename(call.From, call.Path); err == nil {
-		w.inFlight = append(w.inFlight, &callStep{openStep{Step: step, isIncidental: true}, call, target, time.Now()})
+		w.inFlight = append(w.inFlight, &entryStep{openStep: openStep{Step: step, isIncidental: true}, Syscall: call, was: target})
 	}
-}
-
-// begin opens a step, or returns nil if that fails. An earlier one on the path is closed first, against
-// what this one is about to keep.
-func (w *Watcher) begin(call Syscall, was fsx.Info, keep func(string) (*quarantine.Step, error)) *callStep {
-	w.closeAt(call.Path)
-	step, err := keep(call.Path)
-	if err != nil {
-		w.keeper.miss(call.Path, err)
-		return nil
-	}
-	for path, cause := range step.Missed() {
-		w.keeper.miss(path, cause)
-	}
-	w.open[call.Path] = &callStep{openStep{Step: step, path: call.Path}, call, was, time.Now()}
-	return w.open[call.Path]
 }

@@ -2,10 +2,7 @@ package keep
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"safeswap/internal/sys/fsx"
@@ -13,82 +10,108 @@ import (
 	"safeswap/rules"
 )
 
+const (
+	// refilling is how long a program may take between removing a file and having made its successor.
+	refilling = time.Second
+	// mostAwaited bounds the steps that each call looks at. A program that removes more compiled files at once is no linker.
+	mostAwaited = 32
+)
+
+// closeAt closes the steps at path, against what is about to happen there.
 func (w *Watcher) closeAt(path string) {
-	if s := w.open[path]; s != nil {
-		w.close(s)
+	if s := w.entries.get(path); s != nil {
+		w.closeEntry(s)
 	}
+	w.closeFile(path)
 }
 
 func (w *Watcher) closeTree(path string) {
-	w.closeAt(path)
-	if info, err := fsx.Lstat(path); fsx.Absent(err) || (err == nil && !info.IsDir()) {
-		return
+	for _, s := range w.entries.within(path) {
+		w.closeEntry(s)
 	}
-	for inner, s := range w.open {
-		if fsx.Below(inner, path) {
-			w.close(s)
-		}
+	for _, f := range w.files.within(path) {
+		w.closeFile(f.path)
 	}
 }
 
-// closeFinished looks after the calls that are over: those whose path has changed, and
-// those of a thread that has ended or, like this one, has gone on to another call.
-func (w *Watcher) closeFinished(thread int) {
-	w.inFlight = slices.DeleteFunc(w.inFlight, func(s *callStep) bool {
-		now, err := fsx.Lstat(s.Path)
-		isUnchanged := now.Same(s.was)
-		if isUnchanged && s.Thread != thread && isAlive(s.Thread) {
-			return false
+// catchUp looks after the removals and renames that are over, and after the calls that could not be seen.
+func (w *Watcher) catchUp() {
+	w.writers = nil
+	w.inFlight = slices.DeleteFunc(w.inFlight, w.closeIfLanded)
+	w.doubts = slices.DeleteFunc(w.doubts, func(d doubt) bool {
+		isOver := d.IsOver()
+		if isOver {
+			w.resolve(d)
 		}
-		// What has taken a removed file's place may still turn out equal, and then nothing was lost.
-		isRefilled := !isUnchanged && err == nil && s.From == ""
-		if !isRefilled {
-			w.close(s)
-		}
-		return true
+		return isOver
 	})
 }
 
-func (w *Watcher) close(s *callStep) {
+func (w *Watcher) resolve(d doubt) {
+	if !d.wasHarmless() {
+		w.describe(d.Syscall)
+		w.keeper.tell(d.why)
+	}
+}
+
+// isPending reports whether the call may still be about to happen.
+func (s *entryStep) isPending() bool {
+	isUnchanged := func() bool {
+		now, _ := fsx.Lstat(s.Path) // what is not there has an inode that no file has
+		return now.Same(s.was) && now.Born.Equal(s.was.Born)
+	}
+	return s.Step != nil && isUnchanged() && !s.IsOver()
+}
+
+// closeIfLanded reports whether nothing more is to be waited for.
+func (w *Watcher) closeIfLanded(s *entryStep) bool {
+	if s.isPending() {
+		return false
+	}
+	now, err := fsx.Lstat(s.Path)
+	mayBeRelinked := s.output == compiledOutput && time.Since(s.at) < refilling && len(w.inFlight) < mostAwaited
+	if s.Step != nil && err != nil && mayBeRelinked {
+		return false
+	}
+	// What has taken a removed file's place may still turn out equal, and then nothing was lost.
+	if isRefilled := err == nil && !now.Same(s.was) && s.From == ""; isRefilled && s.output != compiledOutput {
+		w.refilled = append(w.refilled, s)
+	} else {
+		w.closeEntry(s)
+	}
+	return true
+}
+
+func (w *Watcher) closeEntry(s *entryStep) {
 	if s.Step == nil {
 		return
 	}
-	if w.open[s.Path] == s {
-		delete(w.open, s.Path)
+	if w.entries.get(s.Path) == s {
+		w.entries.remove(s.Path)
 	}
-	if !s.entrustIfUnfinished() {
-		w.settle(s)
+	if s.output != noOutput {
+		w.quiet = append(w.quiet, s.Path)
+	}
+	losesNothing := s.isIncidental && s.was.Mode == 0 // a rename to a free place
+	switch {
+	case s.isPending() && !losesNothing:
+		_ = s.Entrust(true) // left open, the next reader settles it
+	case s.output == compiledOutput && s.From == "" && fsx.Exists(s.Path):
+		_ = s.Drop() // left open, the next reader settles it
+	default:
+		w.settleEntry(s)
 	}
 	s.Step = nil
 }
 
-// entrustIfUnfinished leaves a write to the end of the run, and reports whether it did. Whoever has the file
-// open can still write to it, under any name or none. And only the seal can tell whether a length is still of use.
-func (s *callStep) entrustIfUnfinished() bool {
-	if !s.writes() {
-		return false
-	}
-	isOpen, isKnown := fsx.OpenForWriting(s.Path)
-	mayGoOn := isOpen || (!isKnown && isAlive(s.Thread))
-	if !mayGoOn && (s.Effect != rules.Appends || !s.Changed()) {
-		return false
-	}
-	_ = s.Entrust(mayGoOn) // left open, the next reader settles it
-	return true
-}
-
-func (w *Watcher) settle(s *callStep) {
+func (w *Watcher) settleEntry(s *entryStep) {
 	k := w.keeper
 	outcome, _ := s.Settle() // the outcome stands, and the next reader settles the step again
 	switch {
 	case !outcome.Held:
-		if s.path != "" {
-			delete(w.files, s.Path)
-		}
-	case s.isIncidental && s.logsCommits():
-		w.changed = append(w.changed, k.run.Show(strings.TrimSuffix(s.Path, "-wal")))
 	case s.isIncidental:
 		_ = s.Waive() // or else the receipt only moves a file back
+	case s.output != noOutput:
 	case s.Effect == rules.Removes && !fsx.Exists(s.Path):
 		if w.removals[s.Program] == nil {
 			w.removals[s.Program] = &note.Event{Kind: note.Moved, What: s.Program}
@@ -100,41 +123,58 @@ func (w *Watcher) settle(s *callStep) {
 	}
 }
 
-// logsCommits reports whether the step is a database's new log, which holds changes that the file does not show yet.
-func (s *callStep) logsCommits() bool {
-	now, err := fsx.Lstat(s.Path)
-	return s.Effect == rules.Writes && err == nil && now.Size > 0
+// Tend closes the steps that it can, so that they can be found and undone while the run goes on. It reports whether
+// it has to be called again, even if no further call comes.
+func (w *Watcher) Tend() bool {
+	w.catchUp()
+	w.lookAtFilesInUse()
+	for ; len(w.refilled) > 0 && time.Since(w.refilled[0].at) > refilling; w.refilled = w.refilled[1:] {
+		// A successor that may be equal looks like scratch. Without the step, what is done to it next would not be kept.
+		s := w.refilled[0]
+		if now, err := fsx.Lstat(s.Path); err != nil || (now.IsRegular() && now.Size != s.was.Size) {
+			w.closeEntry(s)
+		}
+	}
+	if len(w.inFlight)+len(w.unsettled)+len(w.entries.values) == 0 {
+		w.keeper.journal.Close() // which lets a rewind or a purge have the receipt; the next step opens it again
+	}
+	return len(w.inFlight)+len(w.refilled)+len(w.inUse)+len(w.doubts) > 0
 }
 
 // Flush closes every step and reports. The watcher can go on afterwards.
 func (w *Watcher) Flush() {
-	const moment = 200 * time.Millisecond // in which a call that was let go has surely been made
 	k := w.keeper
-	w.closeFinished(0)
-	for _, s := range slices.Concat(w.inFlight, slices.Collect(maps.Values(w.open))) {
-		if s.Step != nil && w.mayBePending(s) && isAlive(s.Thread) {
-			time.Sleep(moment - time.Since(s.at))
-		}
-		w.close(s)
+	w.awaitCalls()
+	w.keepDeferred()
+	for _, s := range w.inFlight {
+		w.closeEntry(s)
+	}
+	w.closeTree("/")
+	w.disownLiveDatabases()
+	for _, d := range w.doubts {
+		w.resolve(d)
 	}
 	for _, program := range slices.Sorted(maps.Keys(w.removals)) {
 		k.run.Report(*w.removals[program])
 	}
 	slices.Sort(w.changed)
 	k.reportNames(w.kept, slices.Compact(w.changed))
+	k.run.KeepQuietAbout(w.quiet)
 	k.source.Shown = "a program's own writing or removing"
 	k.reportUnkept()
 	k.Close()
 	w.reset()
 }
 
-// mayBePending reports whether nothing shows yet that the call has been made.
-func (w *Watcher) mayBePending(s *callStep) bool {
-	now, err := fsx.Lstat(s.Path)
-	isUnwritten := s.writes() && err == nil && now.Changed.Equal(s.was.Changed)
-	return isUnwritten || slices.Contains(w.inFlight, s)
+// awaitCalls gives the calls that were let go a moment. The step of one that is not over by then is held, whatever comes of it.
+func (w *Watcher) awaitCalls() {
+	const moment, pause = 200 * time.Millisecond, 2 * time.Millisecond
+	for deadline := time.Now().Add(moment); ; time.Sleep(pause) {
+		w.catchUp()
+		isOpening := slices.ContainsFunc(slices.Collect(maps.Keys(w.inUse)), (*openedFile).isOpening)
+		isWaiting := isOpening || len(w.doubts) > 0 || slices.ContainsFunc(w.inFlight, (*entryStep).isPending)
+		if !isWaiting || time.Now().After(deadline) {
+			return
+		}
+	}
 }
-
-func isAlive(thread int) bool { return fsx.Exists(threadDir(thread)) }
-
-func threadDir(thread int) string { return filepath.Join("/proc", strconv.Itoa(thread)) }

@@ -74,7 +74,7 @@ func (k *Keeper) recordStandIns() {
 
 func (k *Keeper) isStandIn(path string) bool {
 	info, err := fsx.Lstat(path)
-	return err == nil && k.standIns()[info.Inode]
+	return err == nil && k.run.IsStandIn(info.Inode)
 }
 
 // isScratch reports whether all of the surveyed tree at path is a nested program's scratch, or an agent's.

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"maps"
 	"slices"
 
 	"safeswap/internal/checkpoint"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/internal/text/note"
 	"safeswap/internal/text/record"
 	"safeswap/internal/text/secret"
@@ -32,13 +34,36 @@ func (r *Run) BeginCheckpoints(start Start, named checkpoint.Named) (err error) 
 
 // ExpectCheckpoints tells a run which projects and files its checkpoints cover, and whether its inline code names anything else.
 func (r *Run) ExpectCheckpoints(covered []string, hasStrays bool) {
-	r.covered, r.hasStrays = covered, hasStrays
+	r.covered, r.hasStrays, r.disowned = covered, hasStrays, fsx.PathSet{}
 }
 
 // IsCheckpointed reports whether a change at path will be found by the checkpoint at the run's end.
 func (r *Run) IsCheckpointed(path string) bool {
 	isOver := r.joined && !r.going()
 	return !isOver && slices.ContainsFunc(r.covered, func(covered string) bool { return checkpoint.Reaches(r.Settings, covered, path) })
+}
+
+// WillKeep reports whether the checkpoints have the regular file at path as now describes it, and will put it into the
+// run's receipt if it changes.
+func (r *Run) WillKeep(path string, now fsx.Info) bool {
+	mayPassOver := slices.Contains(slices.Collect(maps.Values(r.Rules)), false) // all that a command without its rule touches
+	return len(r.covered) > 0 && !mayPassOver && !r.disowned[path] && r.Going() && r.checkpointsCover().WillKeep(path, now)
+}
+
+// Disown tells the checkpoints that what has been written to a file, or a database with its companions, is another process's work.
+func (r *Run) Disown(path string) {
+	if len(r.covered) > 0 {
+		r.disowned[path] = true
+		r.PassOver(sqlite.MembersOf(path))
+		r.checkpointsCover().Disown(path)
+	}
+}
+
+func (r *Run) checkpointsCover() *checkpoint.Cover {
+	if r.cover == nil {
+		r.cover = checkpoint.CoverOf(r.Settings, r.ID, r.covered)
+	}
+	return r.cover
 }
 
 // HasStrays reports whether the run's inline code names a directory or a file that no checkpoint covers.
@@ -49,7 +74,7 @@ func (r *Run) PassOver(paths []string) {
 	marker := record.New("passed")
 	for _, path := range paths {
 		if slices.ContainsFunc(r.covered, func(covered string) bool { return fsx.Within(path, covered) || fsx.Below(covered, path) }) {
-			marker = marker.With("path", path)
+			marker.Fields = append(marker.Fields, record.Field{Key: "path", Value: path})
 		}
 	}
 	if len(marker.Fields) > 0 {
@@ -71,7 +96,7 @@ func (r *Run) ReportMissed(event note.Event, paths []string) {
 	marker := event.Record()
 	marker.Kind = "missed"
 	for _, path := range paths {
-		marker = marker.With("path", path)
+		marker.Fields = append(marker.Fields, record.Field{Key: "path", Value: path})
 	}
 	r.mark(marker, "")
 }

@@ -1,8 +1,10 @@
 package run
 
 import (
+	"bytes"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,6 +21,17 @@ func (r *Run) MarkerStart() string { return "\x1e" + r.Token + " " }
 
 // Report adds an event to the run's notes.
 func (r *Run) Report(event note.Event) { r.mark(event.Record(), r.pty) }
+
+// KeepQuietAbout says that the receipt may hold these paths without a note.
+func (r *Run) KeepQuietAbout(paths []string) {
+	marker := record.New("quiet")
+	for _, path := range paths {
+		marker.Fields = append(marker.Fields, record.Field{Key: "path", Value: path})
+	}
+	if len(paths) > 0 {
+		r.mark(marker, "")
+	}
+}
 
 // SayOnce adds a note, unless the user has had it before.
 func (r *Run) SayOnce(text string) {
@@ -68,24 +81,29 @@ func (r *Run) toTerminal(pty string, marker record.Record) bool {
 	return err == nil && n == len(line)
 }
 
+// linesFrom returns the whole lines that the run's file has from an offset on.
+func (r *Run) linesFrom(offset int64) []byte {
+	text := make([]byte, max(r.fileSize()-offset, 0))
+	read, _ := r.file.ReadAt(text, offset) // the file is open and ours, or else there is none
+	return text[:bytes.LastIndexByte(text[:read], '\n')+1]
+}
+
+// fileSize is 0 for a run that has no file.
+func (r *Run) fileSize() int64 {
+	size, _ := r.file.Seek(0, io.SeekEnd)
+	return size
+}
+
 func (r *Run) written() []record.Record {
-	if r.file == nil {
-		return nil
-	}
-	text, _ := io.ReadAll(io.NewSectionReader(r.file, 0, 1<<62)) // the file is open, and ours
-	_, markers, _ := strings.Cut(string(text), "\n")
-	var all []record.Record
-	for marker := range record.Read([]byte(markers)) {
-		all = append(all, marker)
-	}
-	return all
+	_, markers, _ := bytes.Cut(r.linesFrom(0), []byte("\n"))
+	return slices.Collect(record.Read(markers))
 }
 
 // Journal returns a writer for the run's receipt.
 func (r *Run) Journal() *Journal {
 	j := &Journal{budget: budget{run: r}}
 	j.Journal = quarantine.Begin(r.Store, quarantine.Run{
-		ID: r.ID, Began: r.Began, Dir: r.Dir, Command: secret.Mask(r.Command), Origin: r.Origin, Tool: r.Tool, Outermost: r.watched,
+		ID: r.ID, Began: r.Began, Dir: r.Dir, Command: secret.Mask(r.Command), Origin: r.Origin, Tool: r.Tool, Outermost: r.watched, Memory: r.seen,
 		Spend: j.budget.spend,
 		Using: func(store string) { r.mark(record.New("store").With("dir", store), "") },
 	})

@@ -25,7 +25,7 @@ func (r *Run) End() []string {
 	}
 	var events []note.Event
 	var stores, passed []string
-	clean := map[string]string{}
+	clean, quiet := map[string]string{}, fsx.PathSet{}
 	for _, problem := range r.Problems {
 		events = append(events, note.Say(problem))
 	}
@@ -37,6 +37,10 @@ func (r *Run) End() []string {
 			stores = append(stores, marker.Get("dir"))
 		case "passed":
 			passed = append(passed, marker.All("path")...)
+		case "quiet":
+			for _, path := range marker.All("path") {
+				quiet[path] = true
+			}
 		case "clean":
 			clean[marker.Get("path")] = marker.Get("common")
 		}
@@ -50,16 +54,34 @@ func (r *Run) End() []string {
 	if len(outcome.Stores) > 0 {
 		receipt.Receipt = r.seal(append(stores, outcome.Stores...)).Receipt
 	}
-	events = slices.Concat(events, r.entrustedEvents(receipt.Entrusted, outcome), outcome.Events, r.stillMissed(markers, outcome))
+	entrusted := slices.DeleteFunc(receipt.Entrusted, func(step quarantine.Entrusted) bool { return quiet[step.Path] })
+	events = slices.Concat(events, r.entrustedEvents(entrusted, outcome), outcome.Events, r.stillMissed(markers, outcome))
 	r.recordRefusals(events)
-	notes := r.compose(events, receipt.Receipt)
-	if twins.Undoable() { // what checkpoints add has a budget of its own
-		removal := slices.ContainsFunc(events, func(e note.Event) bool { return e.Kind == note.Moved })
-		if warning := retention.Added(r.Config, r.Store, twins, removal, Program()); warning != "" {
-			notes = append(notes, warning)
-		}
+	if receipt.Undoable() && !r.joined && len(quiet) == 0 && !slices.ContainsFunc(events, isKept) { // a twin was killed before it could report
+		events = append(events, note.Event{Kind: note.Kept, What: note.Amount(receipt.Files, receipt.Bytes, receipt.More)})
+	}
+	notes := r.compose(events)
+	if warning := r.account(twins, events); warning != "" { // what checkpoints add has a budget of its own
+		notes = append(notes, warning)
 	}
 	return notes
+}
+
+func isKept(e note.Event) bool { return e.Kind == note.Moved || e.Kind == note.Kept }
+
+// account adds a receipt to the stores' size, and returns a warning about that if one is due.
+func (r *Run) account(receipt quarantine.Receipt, events []note.Event) (warning string) {
+	switch {
+	case receipt.Undoable() && r.Tool == looseTool:
+		retention.AddedUnattended(r.Config, r.Store, receipt)
+	case receipt.Undoable():
+		removal := slices.ContainsFunc(events, func(e note.Event) bool { return e.Kind == note.Moved })
+		warning = retention.Added(r.Config, r.Store, receipt, removal, Program())
+	}
+	if warning == "" && !r.joined && !r.watched {
+		return retention.Owed(r.Config, r.Store, Program)
+	}
+	return warning
 }
 
 // recordRefusals lets the timeline show the first few. A loop may have thousands.
@@ -109,11 +131,7 @@ func (r *Run) Show(path string) string {
 }
 
 // compose leaves out the notes that the config has switched off.
-func (r *Run) compose(events []note.Event, receipt quarantine.Receipt) []string {
-	isKept := func(e note.Event) bool { return e.Kind == note.Moved || e.Kind == note.Kept }
-	if receipt.Undoable() && !r.joined && !slices.ContainsFunc(events, isKept) { // a twin was killed before it could report
-		events = append(events, note.Event{Kind: note.Kept, What: note.Amount(receipt.Files, receipt.Bytes, receipt.More)})
-	}
+func (r *Run) compose(events []note.Event) []string {
 	shown := slices.DeleteFunc(slices.Clone(events), func(e note.Event) bool {
 		if isKept(e) {
 			return !r.NoteSwapped

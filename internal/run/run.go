@@ -65,10 +65,14 @@ type Run struct {
 	shim    int             // its pid
 	shells  []string        // fingerprints of its shell's argv
 	markers []record.Record // those that did not go to the file
+	old     oldData
+	spent   spending
 
 	checkpoints *checkpoint.Watch // the shim's, if the run has any
 	covered     []string          // the projects and files that they are of
 	hasStrays   bool
+	cover       *checkpoint.Cover // once deep mode has asked
+	disowned    fsx.PathSet
 }
 
 // New returns a run that no other process can join yet.
@@ -123,10 +127,13 @@ func Watch(ref string, pid int) (*Run, error) {
 	return r, err
 }
 
+// looseTool is the Tool of a Loose run.
+const looseTool = "deep"
+
 // Loose returns a run for what deep mode sees outside any other.
 func Loose(settings config.Settings, command, dir string) *Run {
 	r := New(settings, command)
-	r.watched, r.Tool, r.Dir, r.Problems = true, "deep", dir, nil
+	r.watched, r.Tool, r.Dir, r.Problems = true, looseTool, dir, nil
 	return r
 }
 

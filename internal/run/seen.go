@@ -5,12 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/route"
-	"safeswap/internal/text/record"
 )
 
 // SeenVariable names a directory in which a run remembers the files that it has
@@ -19,6 +17,7 @@ import (
 // hold one line: a Seen and the file's path as the shell spells it.
 // For one that was kept, the Seen, a dot and its base name are also a link to
 // it, which a shell can test far faster than it can read a line.
+// Whoever writes such a line first adds the path to SeenList.
 const SeenVariable = "SAFE_SWAP_SEEN"
 
 // Seen says what a run has done about a file.
@@ -36,7 +35,7 @@ const (
 
 // Remember makes the directory of seen files. Without it, all is kept each time.
 func (r *Run) Remember() {
-	dir := filepath.Join(route.TempDir(), "seen-"+r.Token)
+	dir := filepath.Join(route.TempDir(), "seen-"+r.Token+"-"+r.ID)
 	for range 2 { // another run may remove the parent as empty
 		if fsx.PrivateDir(filepath.Dir(dir)) == nil && os.Mkdir(dir, 0o700) == nil {
 			r.seen = dir
@@ -56,8 +55,8 @@ func (r *Run) seenLink(path string, what Seen) string {
 	return r.seenName(string(what)+".", path)
 }
 
-// drop forgets whichever file of that base name was seen.
-func (r *Run) drop(path string) {
+// ForgetFile drops whichever seen file has the base name of path.
+func (r *Run) ForgetFile(path string) {
 	if os.Remove(r.seenFile(path)) == nil {
 		_ = os.Remove(r.seenLink(path, SeenWhole))
 		_ = os.Remove(r.seenLink(path, SeenLength))
@@ -74,8 +73,11 @@ func (r *Run) Saw(path string, what Seen) {
 	if what == SeenLength && r.HasKept(path, false) {
 		return
 	}
-	r.drop(path)
-	err := os.WriteFile(r.seenFile(path), []byte(string(what)+path+"\n"), 0o600)
+	r.ForgetFile(path)
+	err := r.addToList(path)
+	if err == nil {
+		err = os.WriteFile(r.seenFile(path), []byte(string(what)+path+"\n"), 0o600)
+	}
 	if err != nil || !isKept {
 		return // without the record, the file is only kept once more
 	}
@@ -126,34 +128,6 @@ func (r *Run) HasKept(path string, appends bool) bool {
 	return what == SeenWhole || (appends && what == SeenLength)
 }
 
-// Forget drops the seen files at and below path. If it cannot find out which those are it drops all, since
-// a file that is wrongly taken for seen would not be kept.
-func (r *Run) Forget(path string) {
-	if r.seen == "" {
-		return
-	}
-	r.drop(path)
-	if info, err := fsx.Lstat(path); err == nil && info.IsRegular() {
-		return
-	}
-	names, err := fsx.Names(r.seen)
-	if err != nil {
-		_ = os.Rename(r.seen, r.seen+abandoned) // which needs no descriptor, and fails only if it has gone
-		return
-	}
-	for _, name := range names {
-		entry := filepath.Join(r.seen, name)
-		if base, isLine := strings.CutPrefix(name, "m"); isLine {
-			line, _ := os.ReadFile(entry) // one that cannot be read is dropped
-			if spelled := strings.TrimSuffix(string(line), "\n"); len(spelled) < 2 || fsx.Within(fsx.Fold(fsx.WithoutLinks(spelled[1:])), fsx.Fold(path)) {
-				r.drop(base)
-			}
-		} else if target, err := os.Readlink(entry); err != nil || fsx.Within(target, path) {
-			_ = os.Remove(entry) // another twin may have been faster
-		}
-	}
-}
-
 // abandoned ends the name of a directory of seen files that can no longer be trusted.
 const abandoned = ".abandoned"
 
@@ -162,41 +136,4 @@ func (r *Run) stopRemembering() {
 	if r.seen != "" && fsx.Erase(r.seen) == nil && fsx.Erase(r.seen+abandoned) == nil {
 		_ = os.Remove(filepath.Dir(r.seen)) // unless it is in use
 	}
-}
-
-// RecordStandIns tells the run that the files with these inodes are old data, however newborn they look.
-func (r *Run) RecordStandIns(inodes []uint64) {
-	if len(inodes) == 0 {
-		return
-	}
-	marker := record.New("stand-ins")
-	for _, inode := range inodes {
-		marker.Fields = append(marker.Fields, record.Field{Key: "inode", Value: strconv.FormatUint(inode, 10)})
-	}
-	r.mark(marker, "")
-}
-
-// StandIns returns the inodes that have been recorded so.
-func (r *Run) StandIns() map[uint64]bool {
-	inodes := map[uint64]bool{}
-	for _, marker := range append(r.written(), r.markers...) {
-		if marker.Kind != "stand-ins" {
-			continue
-		}
-		for _, text := range marker.All("inode") {
-			inode, _ := strconv.ParseUint(text, 10, 64) // RecordStandIns wrote it
-			inodes[inode] = true
-		}
-	}
-	return inodes
-}
-
-// Shelter tells the run that something worth keeping has been moved to a path under the temp directory.
-func (r *Run) Shelter(path string) { r.mark(record.New("sheltered").With("path", path), "") }
-
-// Sheltered reports whether path is at, below or above such a path.
-func (r *Run) Sheltered(path string) bool {
-	return slices.ContainsFunc(append(r.written(), r.markers...), func(marker record.Record) bool {
-		return marker.Kind == "sheltered" && (fsx.Within(path, marker.Get("path")) || fsx.Within(marker.Get("path"), path))
-	})
 }

@@ -26,7 +26,8 @@ case $__ss_file in (/*) ;; (*) __ss_key=${PWD-}/$__ss_file;; esac
 @IF@ ! -f "$__ss_mark" @FI@ || IFS= @DO@ read -r __ss_seen <"$__ss_mark" || @NOTHING@
 case $__ss_how:$__ss_seen in
 (*:[nw]"$__ss_key" | a*:a"$__ss_key") __ss_file= ;;
-(*) @IF@ -e "$__ss_file" @FI@ || @DO@ printf '%s\n' "n$__ss_key" >|"$__ss_mark" || @NOTHING@ ;;
+(*) @IF@ -e "$__ss_file" @FI@ || { @DO@ printf '%s\0' "$__ss_key" >>"${@SEEN@:-/dev/null}/@LIST@" &&
+	@DO@ printf '%s\n' "n$__ss_key" >|"$__ss_mark"; } || @NOTHING@ ;;
 esac
 if @IF@ -f "$__ss_file" @FI@; then
 	@MAYFORK@ && __ss_said=$(GOMEMLIMIT=off @HELPER@ redirect "$__ss_how" "$__ss_file" "$__ss_key" 2>&1) || __ss_end=$?
@@ -64,7 +65,7 @@ func preludeFile(v vocabulary, d route.Dir) route.File {
 	return route.File{Name: v.preludeName(), Text: strings.NewReplacer(
 		"@SELF@", route.Quote(d.File(v.preludeName())),
 		"@IF@", opening, "@FI@", closing, "@DO@ ", v.direct(""), "@SPECIAL@", special, "@NOTHING@", v.nothing, "@MAYFORK@", mayFork,
-		"@SEEN@", run.SeenVariable, "@HELPER@", route.Quote(d.Helper()), "@UNKEPT@", unkeptSuffix, "@NOTE@", unkeptNote,
+		"@SEEN@", run.SeenVariable, "@LIST@", run.SeenList, "@HELPER@", route.Quote(d.Helper()), "@UNKEPT@", unkeptSuffix, "@NOTE@", unkeptNote,
 	).Replace(text)}
 }
 

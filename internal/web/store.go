@@ -21,7 +21,7 @@ type projectRow struct {
 }
 
 func (s *site) store(nothing) (storeAnswer, error) {
-	projects, err := usage.Measure(s.settings, s.root, s.history())
+	report, err := usage.Measure(s.settings, s.root, s.history())
 	a := storeAnswer{Kinds: usage.Kinds(), Remarks: []string{
 		"Checkpoints expire by themselves after " + note.Age(s.settings.Checkpoint.Keep) + ", or past " + note.Bytes(s.settings.Checkpoint.Budget) + ".",
 		"To see what else could go: " + run.Program() + " --gc",
@@ -38,17 +38,13 @@ func (s *site) store(nothing) (storeAnswer, error) {
 		}
 		a.Projects = append(a.Projects, row)
 	}
-	sum := usage.Project{Bytes: map[usage.Kind]int64{}}
-	for _, p := range projects {
+	for _, p := range report.Projects {
 		if p.Root == "" {
 			add("In no project", p)
 		} else {
 			add(s.wholeNameOf(p.Root), p)
 		}
-		for kind, bytes := range p.Bytes {
-			sum.Bytes[kind], sum.Total = sum.Bytes[kind]+bytes, sum.Total+bytes
-		}
 	}
-	add("All", sum)
+	add("All", report.Sum())
 	return a, nil
 }

@@ -18,21 +18,13 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/restic/chunker"
-
 	"safeswap/internal/checkpoint/tree"
+	"safeswap/internal/chunk"
 	"safeswap/internal/git"
 	"safeswap/internal/sys/fsx"
 )
 
 const (
-	// largestWhole is the size of the largest file that is not cut into chunks.
-	largestWhole = 256 << 10
-	// A chunk is the least size, and then on average 2 to the power of averageBits more.
-	leastChunk, largestChunk, averageBits = 32 << 10, 256 << 10, 15
-	// polynomial decides where chunks end. Any irreducible one will do, but another would share no chunk with those stored.
-	polynomial = chunker.Pol(0x3DA3358B4DC173)
-
 	clonePrefix = "clone-"
 	tempPrefix  = "tmp-"
 )
@@ -85,7 +77,7 @@ func (o *Objects) Put(lead []Piece, rest io.Reader, size int64, mayGoOn func() e
 	if size == 0 {
 		return Ref{}, nil
 	}
-	if size <= largestWhole {
+	if size <= chunk.LargestWhole {
 		data := make([]byte, size)
 		if _, err := io.ReadFull(rest, data); err != nil {
 			return Ref{}, err
@@ -98,22 +90,16 @@ func (o *Objects) Put(lead []Piece, rest io.Reader, size int64, mayGoOn func() e
 		fmt.Fprintf(&list, "%s %d\n", piece.Name, piece.Size)
 		size -= piece.Size
 	}
-	chunks := chunker.NewWithBoundaries(io.LimitReader(rest, size), polynomial, leastChunk, largestChunk)
-	chunks.SetAverageBits(averageBits)
-	for buffer := make([]byte, largestChunk); size > 0; {
-		chunk, err := chunks.Next(buffer)
-		if errors.Is(err, io.EOF) {
-			return Ref{}, io.ErrUnexpectedEOF
+	err := chunk.Cut(rest, size, func(data []byte) error {
+		if err := mayGoOn(); err != nil {
+			return err
 		}
-		if err = errors.Join(err, mayGoOn()); err != nil {
-			return Ref{}, err
-		}
-		sum, err := o.put(chunk.Data)
-		if err != nil {
-			return Ref{}, err
-		}
-		fmt.Fprintf(&list, "%x %d\n", sum, chunk.Length)
-		size -= int64(chunk.Length)
+		sum, err := o.put(data)
+		fmt.Fprintf(&list, "%x %d\n", sum, len(data))
+		return err
+	})
+	if err != nil {
+		return Ref{}, err
 	}
 	sum, err := o.put(list.Bytes())
 	return Ref{tree.Chunked, sum}, err

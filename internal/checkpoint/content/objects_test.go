@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"safeswap/internal/checkpoint/tree"
+	"safeswap/internal/chunk"
 	"safeswap/internal/testenv"
 )
 
@@ -29,7 +30,7 @@ func put(t *testing.T, o *Objects, data []byte) *tree.Node {
 
 func TestContentOfAnySizeComesBack(t *testing.T) {
 	o := &Objects{Dir: t.TempDir()}
-	for _, size := range []int{0, 1, largestWhole, largestWhole + 1, 3_000_000} {
+	for _, size := range []int{0, 1, chunk.LargestWhole, chunk.LargestWhole + 1, 3_000_000} {
 		data := random(size)
 		n := put(t, o, data)
 		var back bytes.Buffer
@@ -50,7 +51,7 @@ func TestAnInsertionCostsAFewChunksOfAbout64KiB(t *testing.T) {
 	}
 	before := o.Added.Load()
 	put(t, o, slices.Insert(data, 4<<20, 'x'))
-	if added := o.Added.Load() - before; added > 2*largestChunk {
+	if added := o.Added.Load() - before; added > 2*chunk.LargestWhole {
 		t.Errorf("%d bytes were added", added)
 	}
 }

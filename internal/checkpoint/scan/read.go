@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -18,7 +17,9 @@ import (
 	"safeswap/internal/checkpoint/content"
 	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/git"
+	"safeswap/internal/space/regen"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 )
 
 // These say why a file has to wait.
@@ -86,7 +87,7 @@ func (s *scanner) leaveOutCompiled() {
 	for _, entries := range byRepository(s.files) {
 		for _, e := range entries {
 			switch {
-			case e.Has(tree.Tracked) || !e.isCompiled():
+			case e.Has(tree.Tracked) || !regen.IsCompiled(e.path, e.Mode):
 			case e.last != nil && e.last.Hold == tree.Disposable && !s.Rejudges:
 				e.Hold = tree.Disposable
 			default:
@@ -100,28 +101,6 @@ func (s *scanner) leaveOutCompiled() {
 		}
 	}
 	s.dropSettled()
-}
-
-func (e *entry) isCompiled() bool {
-	if isCompiledName(e.Name) {
-		return true
-	}
-	if e.Mode&0o111 == 0 {
-		return false
-	}
-	file, err := e.open()
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	const elf, machO, universal = "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"
-	return beginsWith(file, elf, machO, universal)
-}
-
-func beginsWith(file io.ReaderAt, signs ...string) bool {
-	start := make([]byte, 16)
-	size, _ := file.ReadAt(start, 0) // what cannot be read begins with nothing
-	return slices.ContainsFunc(signs, func(sign string) bool { return bytes.HasPrefix(start[:size], []byte(sign)) })
 }
 
 // open waits neither for a FIFO that has taken the file's place, nor for a lease.
@@ -204,7 +183,7 @@ func (r *reader) readOnce(e *entry, guess string) error {
 		return err
 	}
 	defer file.Close()
-	if hasDatabaseName(e.Name) || beginsWith(file, "SQLite format 3\x00") {
+	if hasDatabaseName(e.Name) || sqlite.IsOpenDatabase(file) {
 		e.Flags |= tree.Database
 	}
 	ref, err := r.store(e, file, guess)

@@ -3,7 +3,6 @@ package scan
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -345,12 +344,7 @@ func (s *scanner) judgeProducts() {
 // MayLeaveOut reports whether a scan may pass over an entry for its path in a project, or for being a program.
 func MayLeaveOut(sub string, info fsx.Info) bool {
 	isProduct := func(name string) bool {
-		return regen.Named(name) || regen.NamedLikeProducts(name) || isCompiledName(name) || strings.HasSuffix(name, "venv")
+		return regen.Named(name) || regen.NamedLikeProducts(name) || regen.NamedLikeCompiled(name) || strings.HasSuffix(name, "venv")
 	}
 	return slices.ContainsFunc(strings.Split(sub, "/"), isProduct) || (info.IsRegular() && info.Mode&0o111 != 0)
-}
-
-// isCompiledName reports whether a file's name alone says that a compiler has made it.
-func isCompiledName(name string) bool {
-	return slices.Contains(strings.Fields(".o .a .so .dylib .dll .exe .obj .class .pyc .pyo .rlib .beam .elc .gch"), filepath.Ext(name))
 }

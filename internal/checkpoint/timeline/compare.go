@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"iter"
+	"os"
 	"slices"
 
 	"safeswap/internal/checkpoint"
@@ -20,11 +21,12 @@ type Comparison struct {
 	old, now source
 }
 
-// source is a node of a checkpoint's, or a path on disk. The zero source is an empty place.
+// source is a node of a checkpoint's, a path on disk, or a receipt's packed file. The zero source is an empty place.
 type source struct {
 	node *tree.Node
 	path string
-	// lacking is why the version cannot be had, if it is neither.
+	item *quarantine.Item
+	// lacking is why the version cannot be had, if it is none of these.
 	lacking string
 }
 
@@ -157,6 +159,8 @@ func (r *reading) add(from source, to destination) {
 	switch {
 	case from.path != "":
 		*to.version = textdiff.Read(from.path)
+	case from.item != nil:
+		*to.version = readPacked(*from.item, to.lacking)
 	case from.lacking != "":
 		*to.version, *to.lacking = textdiff.Version{Exists: true, Binary: true}, from.lacking
 	case n != nil:
@@ -169,6 +173,32 @@ func (r *reading) add(from source, to destination) {
 		}
 		r.wanted[n] = append(r.wanted[n], to)
 	}
+}
+
+// readPacked unpacks only a file that is small enough to be compared.
+func readPacked(item quarantine.Item, lacking *string) textdiff.Version {
+	version := textdiff.Version{Exists: true, Binary: true}
+	if item.Amount().Bytes > textdiff.Largest {
+		return version
+	}
+	dir, err := os.MkdirTemp("", "safe-swap-diff-")
+	if err == nil {
+		defer fsx.Erase(dir) //nolint:errcheck // it is private, and in the temp directory
+		err = item.Unpack(dir + "/kept")
+	}
+	if err != nil {
+		*lacking = err.Error()
+		return version
+	}
+	return textdiff.Read(dir + "/kept")
+}
+
+// sourceOf reports false unless the item holds a plain copy, or one file that a seal has packed.
+func sourceOf(item quarantine.Item) (source, bool) {
+	if item.IsPacked() && !item.IsBackdated {
+		return source{item: &item}, true
+	}
+	return source{path: item.Entry}, item.IsFiles() && item.Entry != ""
 }
 
 func (r *reading) finish() {
@@ -229,9 +259,10 @@ func comparisonsAmong(p *checkpoint.Project, changes []tree.Change) (comparisons
 
 // comparisonsOfItem is for what only a receipt knows. That has no copy of what the run has left, so the present file stands for it.
 func comparisonsOfItem(item quarantine.Item) []Comparison {
-	kept, err := fsx.Lstat(item.Entry) // what the store no longer has is shown as a file
-	old, present := source{path: item.Entry}, source{path: item.Path}
-	if err != nil || !item.IsFiles() {
+	kept, _ := fsx.Lstat(item.Entry) // what the store no longer has is shown as a file
+	present := source{path: item.Path}
+	old, isHeld := sourceOf(item)
+	if !isHeld {
 		old = source{lacking: "its receipt has no plain copy of it"}
 	}
 	switch {

@@ -10,6 +10,7 @@ import (
 	"safeswap/internal/checkpoint"
 	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/quarantine"
 )
 
@@ -156,10 +157,10 @@ func (t *Timeline) Plan(request Request) (*Plan, error) {
 // withWholeDatabases adds the files that only make sense together with one of the paths.
 func withWholeDatabases(paths []string, projects []*checkpoint.Project) []string {
 	for _, path := range paths {
-		unit := checkpoint.UnitOf(path)
+		unit := sqlite.UnitOf(path)
 		isDatabase := func(p *checkpoint.Project) bool { return p.Now(unit).Has(tree.Database) }
 		if fsx.Gone(unit) || slices.ContainsFunc(projects, isDatabase) {
-			paths = slices.Concat(paths, checkpoint.MembersOf(unit))
+			paths = slices.Concat(paths, sqlite.MembersOf(unit))
 		}
 	}
 	return paths

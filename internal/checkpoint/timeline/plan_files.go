@@ -10,6 +10,7 @@ import (
 	"safeswap/internal/checkpoint/tree"
 	"safeswap/internal/project/worktree"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/sqlite"
 	"safeswap/quarantine"
 )
 
@@ -79,7 +80,7 @@ func (pp *projectPlan) followPaths() {
 		if t == nil && pp.isBeforeFirst() && e.IsReversal && e.Was == nil { // it brings back what went before the first checkpoint
 			e.Was = e.Now
 		}
-		if t == nil && (isTaken || databases[checkpoint.UnitOf(e.Path)]) {
+		if t == nil && (isTaken || databases[sqlite.UnitOf(e.Path)]) {
 			t = &trail{target: e.Was, versions: []*tree.Node{e.Was}}
 			pp.trails[e.Path] = t
 			pp.withTrails.AddUpward(e.Path)
@@ -93,7 +94,7 @@ func (pp *projectPlan) followPaths() {
 		t.isCrossed = t.isCrossed || (!pp.plan.IsExact() && !pp.hasHad(t, e.Was))
 		t.versions = append(t.versions, e.Now)
 		t.losesRepository = t.losesRepository || (e.IsRepositoryLost && !e.IsReversal && t.target.Has(tree.GitDir))
-		unit := checkpoint.UnitOf(e.Path)
+		unit := sqlite.UnitOf(e.Path)
 		if pp.project.Now(unit).Has(tree.Database) && !checkpoint.IsOnlyReading(e.Change.Change) && !pp.project.IsSame(e.Was, e.Now) {
 			databases[unit] = true
 		}
@@ -145,8 +146,8 @@ func (pp *projectPlan) findConflicts() {
 		case checkpoint.IsOnlyReading(c) || pp.isOnlyTouched(path):
 			pp.skipped[path] = true
 		case pp.plan.conflict(quarantine.Conflict{Path: path, Reason: whose(other, pp.plan.Request), Forceable: true}):
-			for _, member := range checkpoint.MembersOf(checkpoint.UnitOf(path)) {
-				pp.skipped[member] = pp.skipped[member] || member == path || pp.project.Now(checkpoint.UnitOf(path)).Has(tree.Database)
+			for _, member := range sqlite.MembersOf(sqlite.UnitOf(path)) {
+				pp.skipped[member] = pp.skipped[member] || member == path || pp.project.Now(sqlite.UnitOf(path)).Has(tree.Database)
 			}
 		}
 	}
@@ -204,11 +205,11 @@ func (pp *projectPlan) rivalAt(c tree.Change, holdsOthers map[string]Actor) (oth
 
 // isLive reports whether only a program that goes on running has changed a file, and the user has not insisted.
 func (pp *projectPlan) isLive(c tree.Change) bool {
-	if pp.plan.Force || slices.Contains(pp.plan.Paths, checkpoint.UnitOf(c.Path)) || !c.Now.IsRegular() {
+	if pp.plan.Force || slices.Contains(pp.plan.Paths, sqlite.UnitOf(c.Path)) || !c.Now.IsRegular() {
 		return false
 	}
 	isServers := false
-	for _, member := range checkpoint.MembersOf(checkpoint.UnitOf(c.Path)) {
+	for _, member := range sqlite.MembersOf(sqlite.UnitOf(c.Path)) {
 		for _, e := range pp.byPath[member] {
 			if e.ID != "" && !e.IsReversal && !checkpoint.IsOnlyReading(e.Change.Change) {
 				return false
@@ -216,12 +217,12 @@ func (pp *projectPlan) isLive(c tree.Change) bool {
 			isServers = isServers || e.Why == checkpoint.WhyLive
 		}
 	}
-	return isServers || fsx.IsInUse(c.Path) || fsx.IsInUse(checkpoint.UnitOf(c.Path))
+	return isServers || fsx.IsInUse(c.Path) || fsx.IsInUse(sqlite.UnitOf(c.Path))
 }
 
 // isLiveLog reports whether a file that both have changed is only where a program that goes on running writes, as a server that the work has started does.
 func (pp *projectPlan) isLiveLog(c tree.Change, other Actor) bool {
-	isPlain := c.Now.IsRegular() && !c.Now.Has(tree.Tracked) && !pp.project.Now(checkpoint.UnitOf(c.Path)).Has(tree.Database)
+	isPlain := c.Now.IsRegular() && !c.Now.Has(tree.Tracked) && !pp.project.Now(sqlite.UnitOf(c.Path)).Has(tree.Database)
 	return isPlain && other.ID == "" && !pp.plan.Force && fsx.IsInUse(c.Path)
 }
 

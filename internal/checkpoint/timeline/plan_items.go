@@ -32,7 +32,7 @@ type itemPlan struct {
 	inner []string
 	// byTwins has, by receipt, the paths that a twin has kept.
 	byTwins map[string]fsx.PathSet
-	// kept has the oldest plain copy of each chosen path that has one.
+	// kept has the oldest copy of each chosen path that has one.
 	kept map[string]source
 }
 
@@ -126,8 +126,8 @@ func (p *Plan) addReceipt(r quarantine.Contents, beganHere bool) {
 			}
 		case p.wants(item, isAskedFor):
 			items.chosen[r.ID][item.Path] = true
-			if _, hasOlder := items.kept[item.Path]; !hasOlder && item.IsFiles() && item.Entry != "" {
-				items.kept[item.Path] = source{path: item.Entry}
+			if kept, isHeld := sourceOf(item); isHeld && items.kept[item.Path] == (source{}) {
+				items.kept[item.Path] = kept
 			}
 			items.others[item.Path] = items.others[item.Path] || p.wasMadeByOthers(item, r.Began)
 		}

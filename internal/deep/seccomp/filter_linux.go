@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"unsafe"
 
+	"safeswap/internal/sys/sqlite"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -47,10 +49,12 @@ func traps() []trap {
 		trap{number: unix.SYS_OPENAT2, kind: Open, dir: 1, path: 2}, // its flags are in memory
 		trap{number: unix.SYS_TRUNCATE, kind: Truncate, path: 1},
 		trap{number: unix.SYS_FTRUNCATE, kind: Truncate, dir: 1},
+		trap{number: unix.SYS_PWRITE64, kind: Commit, dir: 1},
 	)
 }
 
-// program returns the filter. It stops the calls of traps, except for an open that only reads or only makes a new file.
+// program returns the filter. It stops the calls of traps, except for an open that only reads or only makes a new file,
+// and for a write of any other size than a commit's.
 func program() []unix.SockFilter {
 	const numberOffset, archOffset, argsOffset = 0, 4, 16 // in the kernel's struct seccomp_data
 	load := func(offset uint32) unix.SockFilter {
@@ -74,6 +78,10 @@ func program() []unix.SockFilter {
 				jump(unix.BPF_JSET, unix.O_EXCL, 1, 0),
 				notify, allow,
 			}
+		}
+		if t.kind == Commit {
+			const size = 2 // the index of that argument
+			body = []unix.SockFilter{load(argsOffset + 8*size), jump(unix.BPF_JEQ, sqlite.FrameHeader, 0, 1), notify, allow}
 		}
 		code = append(code, jump(unix.BPF_JEQ, t.number, 0, uint8(len(body))))
 		code = append(code, body...)

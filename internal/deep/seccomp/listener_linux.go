@@ -27,6 +27,7 @@ const (
 	Open // for writing anywhere in the file
 	Append
 	Truncate
+	Commit // a write of the size with which SQLite begins each page in its log
 	Message
 )
 
@@ -46,7 +47,9 @@ type Call struct {
 	Keeps bool
 	// Empties says that an open also truncates.
 	Empties bool
-	Topic   Topic // of a Message, whose text is that of Path
+	// Reads says that an open is for reading too.
+	Reads bool
+	Topic Topic // of a Message, whose text is that of Path
 	// Err is why its arguments could not be read.
 	Err error
 }
@@ -105,6 +108,11 @@ func (l *Listener) Receive() (Call, error) {
 // Waiting reports whether the call's thread is still the one that made it.
 func (l *Listener) Waiting(c Call) bool {
 	return l.control(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == nil
+}
+
+// Traps reports whether the filter may stop a call with this number.
+func (l *Listener) Traps(number int) bool {
+	return slices.ContainsFunc(l.traps, func(t trap) bool { return int(t.number) == number })
 }
 
 // Allow lets the kernel carry the call out.
@@ -187,6 +195,7 @@ func (c *Call) classifyOpen(flags uint64) {
 	}
 	c.Path.follows = flags&unix.O_NOFOLLOW == 0
 	c.Empties = flags&unix.O_TRUNC != 0
+	c.Reads = flags&unix.O_ACCMODE == unix.O_RDWR
 	// A file that is open for reading too can be mapped, and so written anywhere.
 	if flags&(unix.O_APPEND|unix.O_TRUNC|unix.O_RDWR) == unix.O_APPEND {
 		c.Kind = Append

@@ -202,7 +202,7 @@ func candidateOf(c quarantine.Contents) *candidate {
 	}
 	cand.dropSharedCaches(steps)
 	for _, dir := range c.Dirs {
-		cand.bytes += sizeOutside(dir, counted)
+		cand.addOutside(dir, counted)
 	}
 	return cand
 }
@@ -237,18 +237,20 @@ func (cand *candidate) dropSharedCaches(steps []place) {
 	}
 }
 
-// sizeOutside counts what a receipt's directory holds besides the trees that have been counted.
+// addOutside counts what a receipt's directory holds besides the trees that have been counted.
 // An error only makes it smaller, and so less likely to be collected.
-func sizeOutside(path string, counted fsx.PathSet) int64 {
+func (cand *candidate) addOutside(path string, counted fsx.PathSet) {
 	info, err := fsx.Lstat(path)
-	if err != nil || counted[path] {
-		return 0
-	}
-	size := info.Blocks * 512
-	if info.IsDir() {
+	switch {
+	case err != nil || counted[path]:
+	case info.IsDir():
+		cand.bytes += info.Blocks * 512
 		for _, name := range fsx.SomeNames(path, -1) {
-			size += sizeOutside(filepath.Join(path, name), counted)
+			cand.addOutside(filepath.Join(path, name), counted)
 		}
+	case info.Links > 1: // a piece that other receipts share
+		cand.linked = append(cand.linked, link{path, info})
+	default:
+		cand.bytes += info.Blocks * 512
 	}
-	return size
 }

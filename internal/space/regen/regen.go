@@ -2,12 +2,9 @@
 package regen
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"safeswap/internal/sys/fsx"
 )
@@ -28,16 +25,24 @@ func Named(name string) bool { return slices.Contains(strings.Fields(regenerable
 // NamedLikeProducts reports whether a directory of this name can be made again if git ignores it.
 func NamedLikeProducts(name string) bool { return slices.Contains(strings.Fields(products), name) }
 
+// InNamed reports whether the directory at a relative path is, or lies in, one that can be made again by its name.
+func InNamed(dir string) bool { return slices.ContainsFunc(strings.Split(dir, "/"), Named) }
+
+// NamedLikeCompiled reports whether a file's name alone says that a compiler has made it.
+func NamedLikeCompiled(name string) bool {
+	return slices.Contains(strings.Fields(".o .a .so .dylib .dll .exe .obj .class .pyc .pyo .rlib .beam .elc .gch"), filepath.Ext(name))
+}
+
+// IsCompiled reports whether the regular file at path, which has that mode, is a compiler's by its name or its first bytes.
+func IsCompiled(path string, mode uint32) bool {
+	const elf, machO, universal = "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"
+	return NamedLikeCompiled(path) || (mode&0o111 != 0 && slices.Contains([]string{elf, machO, universal}, fsx.Start(path, len(elf))))
+}
+
 // Tagged reports whether dir holds a Tag with the standard's signature.
 func Tagged(dir string) bool {
 	const signature = "Signature: 8a477f597d28d172789f06886806bc55"
-	f, err := os.OpenFile(filepath.Join(dir, Tag), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	start, err := io.ReadAll(io.LimitReader(f, int64(len(signature))))
-	return err == nil && string(start) == signature
+	return fsx.Start(filepath.Join(dir, Tag), len(signature)) == signature
 }
 
 // Is reports whether path is a directory that can be made again.

@@ -89,31 +89,74 @@ func Held(h *quarantine.History) (sum quarantine.Amount) {
 	for r := range h.Receipts() {
 		if r.Undoable() && !r.Expires {
 			sum.Files += r.Files
-			sum.Bytes += r.Bytes
+			sum.Bytes += r.Bytes - r.Shared
 			sum.More = sum.More || r.More
 		}
 	}
 	return sum
 }
 
-// Added counts a new receipt, and starts an automatic collection if one is due.
-// After a removal it returns a note, if it is time to say that no space was freed.
-func Added(c config.Config, store string, r quarantine.Receipt, removal bool, program string) string {
-	diskFull := r.Dir != "" && NearlyFull(r.Dir)
-	var collect, mayWarn bool
-	var held int64
+// add puts bytes on the estimate, starts an automatic collection if one is due, and returns the new usage.
+func add(c config.Config, store string, bytes int64) (now usage) {
+	var collect bool
 	update(store, func(u *usage) {
-		u.bytes += r.Bytes + overhead
-		held = u.bytes
-		collect = c.AutoCollect && held > c.Budget && isDue(u.collected, collectEvery)
+		u.bytes += bytes
+		collect = c.AutoCollect && u.bytes > c.Budget && isDue(u.collected, collectEvery)
 		if collect {
 			u.collected = time.Now()
 		}
-		mayWarn = removal && isDue(u.warned, warnEvery)
+		now = *u
 	})
 	if collect {
-		startCollection()
+		startBehind(collectWait, route.Self(), "--gc", "--auto")
 	}
+	return now
+}
+
+func addReceipt(c config.Config, store string, r quarantine.Receipt) usage {
+	now := add(c, store, r.Bytes-r.Shared+overhead)
+	if r.More {
+		startBehind(0, route.HelperName, "count", store, r.Dir, r.ID)
+	}
+	return now
+}
+
+// Count measures the trees of a receipt that its command, which began in dir, had no time to count.
+func Count(c config.Config, store, dir, id string) {
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 19)              // only a courtesy to the user's commands
+	if added, _ := quarantine.Open(store, dir).Count(id); added > 0 { // --status and --gc measure anyway
+		add(c, store, added)
+	}
+}
+
+// owedPath is that of a file which says that the stores have passed the budget while nobody was listening.
+func owedPath(store string) string { return quarantine.UsageArea.In(store) + ".owed" }
+
+// AddedUnattended is Added for a receipt that has no note. Its warning is left to the next command.
+func AddedUnattended(c config.Config, store string, r quarantine.Receipt) {
+	if now := addReceipt(c, store, r); store != "" && now.bytes > c.Budget && isDue(now.warned, warnEvery) {
+		_ = os.WriteFile(owedPath(store), nil, 0o600) // the next removal warns too
+	}
+}
+
+// Owed returns the warning that AddedUnattended has left, if it is still true.
+func Owed(c config.Config, store string, program func() string) string {
+	if store == "" || syscall.Unlink(owedPath(store)) != nil {
+		return ""
+	}
+	held := Held(quarantine.Open(store, "")).Bytes
+	if !recordWarning(store, held > c.Budget, held) {
+		return ""
+	}
+	return "files were kept in the background, and " + warning(c, held, false, program())
+}
+
+// Added counts a new receipt, and starts an automatic collection if one is due.
+// After a removal it returns a note, if it is time to say that no space was freed.
+func Added(c config.Config, store string, r quarantine.Receipt, removal bool, program string) string {
+	now := addReceipt(c, store, r)
+	held, mayWarn := now.bytes, removal && isDue(now.warned, warnEvery)
+	diskFull := r.Dir != "" && NearlyFull(r.Dir)
 	tooMuch := diskFull || held > c.Budget
 	if !mayWarn || !tooMuch {
 		return ""
@@ -123,6 +166,14 @@ func Added(c config.Config, store string, r quarantine.Receipt, removal bool, pr
 		held = Held(quarantine.Open(store, r.Dir)).Bytes
 		tooMuch = diskFull || held > c.Budget
 	}
+	if !recordWarning(store, tooMuch, held) {
+		return ""
+	}
+	return "removal freed no space, and " + warning(c, held, diskFull, program)
+}
+
+// recordWarning reports whether to give one now. If not, it corrects the estimate to held.
+func recordWarning(store string, tooMuch bool, held int64) bool {
 	var warn bool
 	stored := update(store, func(u *usage) {
 		// Another command may have warned meanwhile.
@@ -134,10 +185,7 @@ func Added(c config.Config, store string, r quarantine.Receipt, removal bool, pr
 		}
 	})
 	// A warning that could not be recorded would be repeated by every command.
-	if !warn || !stored {
-		return ""
-	}
-	return warning(c, held, diskFull, program)
+	return warn && stored
 }
 
 func warning(c config.Config, held int64, diskFull bool, program string) string {
@@ -149,23 +197,22 @@ func warning(c config.Config, held int64, diskFull bool, program string) string 
 	if !c.AutoCollect {
 		offer = ", or to set retention.auto = true in the config"
 	}
-	return fmt.Sprintf("removal freed no space, and %s. Ask the user to run %s --gc%s", cause, program, offer)
+	return fmt.Sprintf("%s. Ask the user to run %s --gc%s", cause, program, offer)
 }
 
-// startCollection is best effort: the next command that exceeds the budget tries again.
-func startCollection() {
-	cmd := exec.Command(route.Self(), "--gc", "--auto")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+// startBehind starts this binary with an argv, and waits for it at most that long. It is best effort.
+func startBehind(wait time.Duration, args ...string) {
+	cmd := exec.Cmd{Path: route.Self(), Args: args, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	if cmd.Start() != nil {
 		return
 	}
 	done := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // the next collection tries again
+		_ = cmd.Wait() // what it has not done is left to the next
 		close(done)
 	}()
 	select {
 	case <-done:
-	case <-time.After(collectWait):
+	case <-time.After(wait):
 	}
 }

@@ -1,37 +1,25 @@
-// Package usage says what the stores hold, by project and by kind. It only reads.
+// Package usage says what the stores hold: by project, by kind and by receipt. It only reads.
 package usage
 
 import (
 	"cmp"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"safeswap/internal/checkpoint"
 	"safeswap/internal/config"
 	"safeswap/internal/ghost/view"
 	"safeswap/internal/project"
-	"safeswap/internal/space/regen"
 	"safeswap/internal/sys/fsx"
 	"safeswap/quarantine"
 )
 
-// Kind is a reason for which space is taken.
-type Kind string
-
-// The kinds.
-const (
-	Regenerable Kind = "regenerable"  // what can be made again, such as node_modules
-	RemovedWork Kind = "removed work" // all else that was deleted
-	OldVersions Kind = "old versions" // what was overwritten, and git's earlier states
-	Checkpoints Kind = "checkpoints"
-	GhostView   Kind = "ghost view"
-)
-
-// Kinds returns them in the order in which they are shown.
-func Kinds() []Kind { return []Kind{Regenerable, RemovedWork, OldVersions, Checkpoints, GhostView} }
+// Report has the largest of each list first.
+type Report struct {
+	Projects []Project
+	Receipts []Receipt
+}
 
 // Project is the space that one project takes.
 type Project struct {
@@ -41,20 +29,35 @@ type Project struct {
 	Total int64
 }
 
-// Measure returns the projects, the largest first. With an error it returns what it could measure.
-func Measure(settings config.Settings, dir string, history *quarantine.History) ([]Project, error) {
-	m := &measuring{projects: map[string]*Project{}, finder: project.NewFinder(settings.Home, config.PasswdHome())}
-	var ids []string
-	for r := range history.Receipts() {
-		if r.State != quarantine.Purged && !r.Expires { // one that expires has only pieces of the checkpoints'
-			ids = append(ids, r.ID)
+// Receipt is one that holds something, with what a purge of it alone would free.
+type Receipt struct {
+	quarantine.Receipt
+	Frees int64
+}
+
+// Sum adds up the projects.
+func (r Report) Sum() Project {
+	sum := Project{Bytes: map[Kind]int64{}}
+	for _, p := range r.Projects {
+		for kind, bytes := range p.Bytes {
+			sum.Bytes[kind], sum.Total = sum.Bytes[kind]+bytes, sum.Total+bytes
 		}
 	}
-	var err error
-	for _, id := range ids {
-		contents, failed := history.Read(id)
+	return sum
+}
+
+// Measure reports on the stores as they are seen from dir. With an error it returns what it could measure.
+func Measure(settings config.Settings, dir string, history *quarantine.History) (report Report, err error) {
+	m := &measuring{projects: map[string]*Project{}, finder: project.NewFinder(settings.Home, config.PasswdHome())}
+	for _, r := range slices.Collect(history.Receipts()) {
+		if holdsAnything := r.Undoable() || r.State == quarantine.Running; !holdsAnything || r.Expires { // with the checkpoints, whose pieces it has
+			continue
+		}
+		contents, failed := history.Read(r.ID)
 		err = errors.Join(err, failed)
-		m.addReceipt(contents)
+		if frees := m.addReceipt(contents); frees > 0 {
+			report.Receipts = append(report.Receipts, Receipt{r, frees})
+		}
 	}
 	byRoot, failed := checkpoint.StoresFor(settings, dir).BytesByProject()
 	for root, bytes := range byRoot {
@@ -64,12 +67,12 @@ func Measure(settings config.Settings, dir string, history *quarantine.History) 
 	for _, v := range views {
 		fsx.Measure(v.Dir, func(_ string, info fsx.Info) { m.add(v.Project, GhostView, m.blocks.Add(info)) })
 	}
-	var projects []Project
 	for p := range maps.Values(m.projects) {
-		projects = append(projects, *p)
+		report.Projects = append(report.Projects, *p)
 	}
-	slices.SortFunc(projects, func(a, b Project) int { return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Root, b.Root)) })
-	return projects, errors.Join(err, failed, unlisted)
+	slices.SortFunc(report.Projects, func(a, b Project) int { return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Root, b.Root)) })
+	slices.SortStableFunc(report.Receipts, func(a, b Receipt) int { return cmp.Compare(b.Frees, a.Frees) })
+	return report, errors.Join(err, failed, unlisted)
 }
 
 type measuring struct {
@@ -90,37 +93,22 @@ func (m *measuring) add(root string, kind Kind, bytes int64) {
 }
 
 // rootOf returns the checkout that has the path, or else the project in which the command ran, if the path is in that.
-func (m *measuring) rootOf(path string, r quarantine.Contents) string {
-	if tree := m.finder.WorkTree(path); tree.IsGit() {
+func rootOf(finder *project.Finder, path string, r quarantine.Contents) string {
+	if tree := finder.WorkTree(path); tree.IsGit() {
 		return tree.Root
 	}
-	if here := m.finder.Of(r.Dir); fsx.Within(path, r.Dir) || quarantine.HasReservedName(path) {
+	if here := finder.Of(r.Dir); fsx.Within(path, r.Dir) || quarantine.HasReservedName(path) {
 		return here.Root
 	}
 	return ""
 }
 
-func (m *measuring) addReceipt(r quarantine.Contents) {
-	for _, item := range r.Items {
-		kept := cmp.Or(item.Entry, item.Fact.Dir)
-		if kept == "" || item.State != quarantine.Applied {
-			continue
-		}
-		root, kind := m.rootOf(cmp.Or(item.Path, item.Fact.Path), r), OldVersions
-		if item.IsRemoval {
-			kind = RemovedWork
-		}
-		inProject := strings.TrimPrefix(item.Path, root)
-		fsx.Measure(kept, func(path string, info fsx.Info) {
-			dirs := inProject + strings.TrimPrefix(path, kept)
-			if !info.IsDir() {
-				dirs = filepath.Dir(dirs)
-			}
-			if slices.ContainsFunc(strings.Split(dirs, "/"), regen.Named) {
-				m.add(root, Regenerable, m.blocks.Add(info))
-			} else {
-				m.add(root, kind, m.blocks.Add(info))
-			}
-		})
-	}
+// addReceipt returns how much a purge of it would free.
+func (m *measuring) addReceipt(r quarantine.Contents) int64 {
+	var own fsx.Blocks
+	eachFile(m.finder, r, func(f keptFile) {
+		own.Add(f.info)
+		m.add(f.root, f.kind, m.blocks.Add(f.info))
+	})
+	return own.Freed
 }

@@ -17,10 +17,10 @@ func TestEachByteIsOfOneProjectAndOneKind(t *testing.T) {
 	w.Sh(`fill() { mkdir -p "$(dirname "$1")"; head -c $(($2 << 20)) /dev/urandom >"$1"; }
 		fill app/node_modules/big 3; fill app/notes 2; fill ~/other/data 5; fill ~/loose 4
 		"$SHIM" -c 'rm -r app'; "$SHIM" -c 'cp /dev/null ~/loose'; cd ~/other; "$SHIM" --checkpoint`)
-	projects, err := Measure(config.LoadFrom(w.Home, ""), w.Project, quarantine.Open(w.Store, w.Project))
+	report, err := Measure(config.LoadFrom(w.Home, ""), w.Project, quarantine.Open(w.Store, w.Project))
 	Must(t, err)
 	got := map[string]map[Kind]int64{}
-	for _, p := range projects {
+	for _, p := range report.Projects {
 		got[p.Root] = p.Bytes
 	}
 	for _, want := range []struct {

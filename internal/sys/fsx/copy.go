@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,6 +23,7 @@ type Copier struct {
 	Throwaway bool
 
 	copied map[inode]string
+	fresh  []inode // those that have been copied since the last call of Renamed
 }
 
 // Tree copies from, and all below it, to the new path to.
@@ -82,19 +82,20 @@ func (c *Copier) Entry(from, to string, info Info) error {
 		if c.copied == nil {
 			c.copied = map[inode]string{}
 		}
-		c.copied[id] = to
+		c.copied[id], c.fresh = to, append(c.fresh, id)
 	}
 	return CopyAttributes(from, to, info)
 }
 
-// Renamed tells the copier that a copy has moved, so that later hard links
+// Renamed tells the copier that what it has just copied has moved, so that later hard links
 // still find it.
 func (c *Copier) Renamed(from, to string) {
-	for id, path := range c.copied {
-		if Within(path, from) {
+	for _, id := range c.fresh {
+		if path := c.copied[id]; Within(path, from) {
 			c.copied[id] = to + path[len(from):]
 		}
 	}
+	c.fresh = nil
 }
 
 func createNew(path string) (*os.File, error) {
@@ -139,7 +140,7 @@ func CopyAttributes(from, to string, info Info) error {
 			perm &^= unix.S_ISUID | unix.S_ISGID // they would now grant another identity
 		}
 	}
-	copyXattrs(from, to)
+	SetXattrs(to, Xattrs(from))
 	if !info.IsLink() {
 		err := unix.Chmod(to, perm)
 		hasNoModes := errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOTSUP) // as on FAT and some shared folders
@@ -148,37 +149,6 @@ func CopyAttributes(from, to string, info Info) error {
 		}
 	}
 	return setTimes(to, info.Accessed, info.Modified)
-}
-
-// copyXattrs copies those that it can: many need privileges, and many file systems have none.
-func copyXattrs(from, to string) {
-	list, err := sized(func(buffer []byte) (int, error) { return unix.Llistxattr(from, buffer) })
-	if err != nil {
-		return
-	}
-	for name := range strings.FieldsFuncSeq(string(list), func(c rune) bool { return c == 0 }) {
-		if strings.HasPrefix(name, "user.overlay.") { // an overlay's notes on its own files
-			continue
-		}
-		value, err := sized(func(buffer []byte) (int, error) { return unix.Lgetxattr(from, name, buffer) })
-		if err == nil {
-			_ = unix.Lsetxattr(to, name, value, 0)
-		}
-	}
-}
-
-// sized calls a system call twice: for the size, and for the data.
-func sized(call func([]byte) (int, error)) ([]byte, error) {
-	n, err := call(nil)
-	if err != nil || n == 0 {
-		return nil, err
-	}
-	buffer := make([]byte, n)
-	n, err = call(buffer)
-	if err != nil {
-		return nil, err
-	}
-	return buffer[:n], nil
 }
 
 // WriteInto makes the open file, whose path is to, equal to from. It keeps its inode, so
@@ -200,7 +170,7 @@ func WriteInto(from string, target *os.File, to string) error {
 		return err
 	}
 	// Only the owner may set these. The owner itself stays: a copy may not have been able to carry it.
-	copyXattrs(from, to)
+	SetXattrs(to, Xattrs(from))
 	_ = unix.Chmod(to, info.Perm())
 	_ = setTimes(to, info.Accessed, info.Modified)
 	return nil

@@ -80,3 +80,19 @@ func ReadRegular(path string) ([]byte, error) {
 	}
 	return os.ReadFile(path)
 }
+
+// Start returns at most that many of a regular file's first bytes, and none if it cannot be read. It follows no link,
+// waits for no lease, and has nothing downloaded.
+func Start(path string, most int) string {
+	if info, err := Lstat(path); err != nil || !info.IsRegular() || info.IsDataless {
+		return ""
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	start := make([]byte, most)
+	size, _ := file.ReadAt(start, 0)
+	return string(start[:size])
+}

@@ -17,10 +17,17 @@ import (
 // removing a tree of any size takes a bounded time.
 const SurveyLimit = 50_000
 
+// A hurried survey stops after hurriedTime, but not before it has seen hurriedEntries. So what is said of a small
+// tree does not depend on the machine's load.
+const (
+	hurriedTime    = 10 * time.Millisecond
+	hurriedEntries = 5_000
+)
+
 // Survey is what a bounded walk saw in a tree.
 type Survey struct {
 	Files, Bytes int64 // everything but directories
-	More         bool  // the walk stopped at the limit
+	More         bool  // the walk stopped at a limit
 
 	// Oldest is the earliest birth time, and zero if any is unknown.
 	Oldest time.Time
@@ -36,6 +43,8 @@ type Survey struct {
 type SurveyOptions struct {
 	// WriteProtected makes an obstacle of each entry that the user cannot write to.
 	WriteProtected bool
+	// IsHurried also limits the time, for as long as the survey has met nothing but plain entries.
+	IsHurried bool
 	// Find is asked about each directory below the top.
 	Find func(parent, name string) bool
 }
@@ -44,6 +53,7 @@ type surveyor struct {
 	SurveyOptions
 	euid    int
 	left    atomic.Int64
+	began   time.Time
 	spare   chan struct{} // holds a token for each busy helper
 	mu      sync.Mutex
 	total   Survey
@@ -53,7 +63,7 @@ type surveyor struct {
 // SurveyTree walks path on all processors. It follows no link.
 func SurveyTree(path string, options SurveyOptions) Survey {
 	// More helpers than processors, because some only wait for their own helpers.
-	s := &surveyor{SurveyOptions: options, euid: os.Geteuid(), spare: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
+	s := &surveyor{SurveyOptions: options, euid: os.Geteuid(), began: time.Now(), spare: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
 	s.left.Store(SurveyLimit)
 	parent, name := filepath.Split(path)
 	above, err := Stat(parent)
@@ -128,7 +138,7 @@ func (s *surveyor) owned(info Info, bits uint32) bool {
 }
 
 func (s *surveyor) directory(parent place, name string, info Info) {
-	if s.left.Load() <= 0 {
+	if s.left.Load() <= 0 || s.isOutOfTime() {
 		s.add(Survey{More: true}, false)
 		return
 	}
@@ -154,6 +164,10 @@ func (s *surveyor) directory(parent place, name string, info Info) {
 		if first && !s.owned(info, 0o700) && unix.Faccessat(dir.fd, ".", unix.W_OK|unix.X_OK, 0) != nil {
 			s.add(Survey{Obstacles: []string{path}}, false)
 		}
+		if s.isOutOfTime() {
+			s.add(Survey{More: true}, false)
+			return
+		}
 		if left := s.left.Add(-int64(len(names))); left < 0 {
 			s.add(Survey{More: true}, false)
 			if fit := len(names) + int(left); fit > 0 {
@@ -167,6 +181,15 @@ func (s *surveyor) directory(parent place, name string, info Info) {
 			s.share(&helpers, func() { s.entries(dir, names) })
 		}
 	}
+}
+
+func (s *surveyor) isOutOfTime() bool {
+	if !s.IsHurried || SurveyLimit-s.left.Load() < hurriedEntries || time.Since(s.began) < hurriedTime {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.total.Obstacles)+len(s.total.Mounts)+len(s.total.Found) == 0
 }
 
 // share does work in a helper if one is free, or else here.
