@@ -28,6 +28,8 @@ type launch struct {
 
 	// setsLimits says that the script may keep this binary from starting.
 	setsLimits bool
+	// onlyRemoves says that it runs nothing but readers and removals.
+	onlyRemoves bool
 
 	script splice.Result
 	events []note.Event // to report once the shell starts
@@ -133,7 +135,7 @@ func (l *launch) supervise(r *run.Run) proc.Ending {
 	var child *proc.Child
 	err := l.start(r, func(args []string) (err error) {
 		child, err = proc.Start(proc.Spec{
-			Path: l.shell.Path, Args: args, Signalling: l.mayUseSignals(), LetGo: true, Through: l.through,
+			Path: l.shell.Path, Args: args, Signalling: l.mayUseSignals(), IsBrief: l.onlyRemoves, LetGo: true, Through: l.through,
 			Gate: []string{route.Self(), route.HelperName, "gate"},
 		})
 		return err

@@ -15,6 +15,7 @@ import (
 	"safeswap/internal/config"
 	"safeswap/internal/run"
 	"safeswap/internal/shell"
+	"safeswap/internal/splice"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/route"
 	"safeswap/internal/text/note"
@@ -81,6 +82,7 @@ func (l *launch) begin(settings config.Settings) {
 	unsetenv(run.RefVariable)
 	unsetenv(run.SeenVariable)
 	survey := l.survey()
+	l.onlyRemoves = survey.Effect == splice.OnlyRemoves
 	if !needsRun(survey, settings) {
 		agent.Stamp(settings.Store, l.command())
 		note.Print(os.Stderr, settings.Problems...)

@@ -90,7 +90,7 @@ func (c *call) saySpace(space spaceJSON) {
 	for _, kind := range space.Kinds {
 		row := shareRow{strings.ReplaceAll(kind.Kind, "-", " "), kind.shareJSON}
 		if kind.Kind == usage.Checkpoints.Word() {
-			row.FreeWith += "  # those that are due"
+			row.FreeWith += "  # those due"
 		}
 		if kind.Bytes > 0 {
 			kinds = append(kinds, row)

@@ -64,7 +64,12 @@ func (r *Repo) unpack(dir string) error {
 		return err
 	}
 	defer file.Close()
-	cmd := r.Command("index-pack", "--stdin")
+	// Each pack slows every later git, so a small one becomes loose objects, as after a fetch.
+	const small = 16 << 10
+	name, cmd := "index-pack", r.Command("index-pack", "--stdin")
+	if info, err := file.Stat(); err == nil && info.Size() < small {
+		name, cmd = "unpack-objects", r.Command("-c", "core.fsync=loose-object", "unpack-objects", "-q")
+	}
 	cmd.Stdin = file
-	return finish(cmd, "index-pack")
+	return finish(cmd, name)
 }

@@ -27,6 +27,8 @@ type Spec struct {
 	// Signalling says that the child may send or catch signals at once, so
 	// that telling a group's signal from our own cannot wait.
 	Signalling bool
+	// IsBrief says that the child catches no signal, and is likely to end before that has to be prepared for.
+	IsBrief bool
 	// LetGo closes our copies of all inherited descriptors but stderr, so that
 	// whoever is at their other end sees the child close them.
 	LetGo bool
@@ -174,6 +176,9 @@ func forkExec(path string, args []string, attr *syscall.ProcAttr) (int, error) {
 // moment, because most commands end before that.
 func (c *Child) watch() {
 	delay := 5 * time.Millisecond
+	if c.spec.IsBrief {
+		delay = 30 * time.Millisecond
+	}
 	timer := time.NewTimer(delay)
 	for running := true; running; {
 		select {
