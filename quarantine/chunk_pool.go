@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/text/record"
 )
 
 // chunkPool fills a part's directory of chunks. A chunk that the checkpoints or a recent receipt have becomes a hard
@@ -37,8 +39,20 @@ func newChunkPool(p *part) *chunkPool {
 	return pool
 }
 
-// put returns the name of the chunk with this data, and whether that has taken no new space.
-func (pool *chunkPool) put(data []byte) (name string, isShared bool, err error) {
+// hasHadVersionOf reports whether one of the newest receipts is about the step's path too.
+func (pool *chunkPool) hasHadVersionOf(s *step) bool {
+	const most = 100
+	field := record.Record{}.With("path", s.line.Get("path")).String()
+	field = strings.TrimSuffix(field, ";")
+	ids := pool.part.store.lastAdded()
+	return slices.ContainsFunc(ids[max(len(ids)-most, 0):], func(id string) bool {
+		text, _ := os.ReadFile(filepath.Join(pool.part.store.trash(), id, manifestName)) // the file then only stays whole
+		return id != pool.part.name() && bytes.Contains(text, []byte(field))
+	})
+}
+
+// put returns the name of the chunk with this data.
+func (pool *chunkPool) put(data []byte) (name string, err error) {
 	sum := sha256.Sum256(data)
 	name = hex.EncodeToString(sum[:])
 	path := filepath.Join(pool.dir, name)
@@ -46,21 +60,21 @@ func (pool *chunkPool) put(data []byte) (name string, isShared bool, err error) 
 		err = pool.part.store.mkdir(pool.dir)
 	}
 	if err != nil || pool.chunks[path] {
-		return name, true, err
+		return name, err
 	}
 	pool.chunks[path] = true
 	if holds(path, data) {
-		return name, true, nil
+		return name, nil
 	}
 	_ = os.Remove(path) // a seal that was killed may have left half of it; writing reports a failure
 	for n, lender := range pool.lenders {
 		if theirs := filepath.Join(lender, name); holds(theirs, data) && fsx.Link(theirs, path) == nil {
 			pool.lenders[0], pool.lenders[n] = lender, pool.lenders[0]
-			return name, true, nil
+			return name, nil
 		}
 	}
 	defer pool.part.store.giveToOwner(path)
-	return name, false, os.WriteFile(path, data, 0o400)
+	return name, os.WriteFile(path, data, 0o400)
 }
 
 // holds reports whether the file at path has this data. Its name proves nothing: a power cut may have damaged it.

@@ -2,6 +2,7 @@ package quarantine
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,9 @@ func (s *step) chunkedVersion() version {
 	return v
 }
 
+// checkChunks returns an error if a chunked step could not be unpacked.
+func (s *step) checkChunks() error { return s.files[0].writeTo(s.piecesDir(), io.Discard) }
+
 // isOldVersion reports whether the step holds one whole file, of which there may be other versions.
 func (s *step) isOldVersion() bool {
 	if len(s.items) != 1 || s.items[0].sub != "" || !s.items[0].isPending() || s.isPacked() || s.undoBegan {
@@ -86,11 +90,11 @@ func (r *receipt) hasOldVersions() bool {
 	return slices.ContainsFunc(r.parts, func(m *manifest) bool { return slices.ContainsFunc(m.steps, (*step).isOldVersion) })
 }
 
-// chunkOldVersions packs those of a receipt, and returns its summary. It reports false if the receipt is in use.
-func chunkOldVersions(stores []store, id string) (Receipt, bool) {
+// chunkOldVersions packs those of a receipt, unless it is in use.
+func chunkOldVersions(stores []store, id string) {
 	r, _ := openReceipt(stores, id, aloneAtOnce) // the copies are as good unpacked
 	if r == nil {
-		return Receipt{}, false
+		return
 	}
 	defer r.close()
 	for _, m := range r.parts {
@@ -98,7 +102,6 @@ func chunkOldVersions(stores []store, id string) (Receipt, bool) {
 			_ = m.dropUnusedPieces(m.part.chunksDir()) // a leftover only takes up space
 		}
 	}
-	return r.summary(), true
 }
 
 func (m *manifest) chunkOldVersions() error {
@@ -112,6 +115,10 @@ func (m *manifest) chunkOldVersions() error {
 		}
 		info, err := fsx.Lstat(s.entry())
 		if err != nil || !s.canBeRebuilt(info) {
+			continue
+		}
+		// A file that is kept by a link comes back by a rename, at once and on a full disk. That is given up only for one that keeps changing.
+		if !s.isCopy(info) && !regen.InNamed(filepath.Dir(s.path)) && (m.run.Get("undoes") != "" || !pool.hasHadVersionOf(s)) {
 			continue
 		}
 		if wasRead := s.isCopy(info) && !fsx.MayClone(s.entry()); !wasRead {
@@ -152,12 +159,8 @@ func (s *step) chunksLine(info fsx.Info, pool *chunkPool) (record.Record, error)
 	line := fileLine(s.n, File{Mode: info.Mode, UID: info.UID, GID: info.GID, Size: info.Size, Modified: info.Modified, Born: info.Born})
 	line.Kind = "chunks"
 	add := func(key, value string) { line.Fields = append(line.Fields, record.Field{Key: key, Value: value}) }
-	var shared int64
 	err = chunk.CutFile(entry, info.Size, func(data []byte) error {
-		name, isShared, err := pool.put(data)
-		if isShared {
-			shared += int64(len(data))
-		}
+		name, err := pool.put(data)
 		add("piece", name)
 		add("length", strconv.Itoa(len(data)))
 		return err
@@ -165,5 +168,5 @@ func (s *step) chunksLine(info fsx.Info, pool *chunkPool) (record.Record, error)
 	for _, attribute := range fsx.Xattrs(s.entry()) {
 		add("xattr", attribute.Name+"\x00"+attribute.Value)
 	}
-	return line.WithInt("inode", int64(info.Inode)).WithInt("shared", shared), err
+	return line.WithInt("inode", int64(info.Inode)), err
 }

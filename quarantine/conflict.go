@@ -338,7 +338,7 @@ func (i *item) checkEntry() error {
 	if !i.kind().needsEntry && i.how != howModes {
 		return nil
 	}
-	if i.unusable != nil {
+	if i.unusable != nil || i.isChunked() {
 		return i.unusable
 	}
 	present, err := fsx.Present(i.source())

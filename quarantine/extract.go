@@ -51,7 +51,7 @@ func (h *History) ExtractSome(id string, selection Selection, dir string, dryRun
 	if dryRun {
 		return made, nil
 	}
-	r.unpack()
+	r.unpackForCopying()
 	defer r.repack() //nolint:errcheck // a leftover only takes up space
 	var copier fsx.Copier
 	for _, i := range items {
@@ -61,7 +61,13 @@ func (h *History) ExtractSome(id string, selection Selection, dir string, dryRun
 		if err := os.MkdirAll(filepath.Dir(place(i)), 0o777); err != nil {
 			return made, err
 		}
-		if err := copyMissing(&copier, i.source(), place(i)); err != nil {
+		switch {
+		case !i.isChunked():
+			err = copyMissing(&copier, i.source(), place(i))
+		case fsx.Gone(place(i)):
+			err = i.unpackTo(place(i))
+		}
+		if err != nil {
 			return made, err
 		}
 	}

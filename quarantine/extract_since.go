@@ -61,7 +61,7 @@ func foresee(receipts []*receipt, selection Selection) (ahead *forecast, paths [
 	}
 	ahead = &forecast{}
 	for _, r := range receipts {
-		r.unpack()
+		r.unpackForCopying()
 		items := r.pending()
 		older := earlierAmong(items)
 		for _, i := range slices.Backward(items) {

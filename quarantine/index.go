@@ -44,7 +44,7 @@ func (r row) value() []byte {
 	line := withAmount(record.New("row"), r.Amount).With("id", r.ID).WithTime("time", r.Began).With("dir", r.Dir).
 		With("command", r.Command).With("state", string(r.State)).With("undoes", r.Undoes).WithBool("redo", r.Redo).
 		With("by", r.UndoneBy).With("tool", r.Tool).WithBool("pinned", r.Pinned).WithInt("version", rowVersion).
-		WithBool("expires", r.Expires).WithBool("expired", r.Expired).WithInt("shared", r.Shared)
+		WithBool("expires", r.Expires).WithBool("expired", r.Expired)
 	line = r.addTo(line)
 	for _, path := range r.scope {
 		line = line.With("scope", path)
@@ -65,7 +65,7 @@ func parseRow(value []byte) (row, error) {
 		ID: line.Get("id"), Began: line.Time("time"), Dir: line.Get("dir"), Command: line.Get("command"),
 		State: State(line.Get("state")), Amount: amountOf(line), Undoes: line.Get("undoes"), Redo: line.Bool("redo"),
 		UndoneBy: line.Get("by"), Tool: line.Get("tool"), Pinned: line.Bool("pinned"),
-		Expires: line.Bool("expires"), Expired: line.Bool("expired"), Origin: originOf(line), Shared: line.Int("shared"),
+		Expires: line.Bool("expires"), Expired: line.Bool("expired"), Origin: originOf(line),
 	}
 	for _, field := range line.All("manifest") {
 		size, path, _ := strings.Cut(field, ":")

@@ -104,9 +104,22 @@ func (i *item) amount() (amount Amount) {
 
 // unpack gives the pending items their entries, and returns the files that it has written. An item that
 // cannot have its entry remembers why.
-func (r *receipt) unpack() (written []string) {
+func (r *receipt) unpack() (written []string) { return unpackItems(r.pending()) }
+
+// unpackForCopying only checks the chunked items, whose copies then need no room in the store.
+func (r *receipt) unpackForCopying() {
+	items := r.pending()
+	for _, i := range items {
+		if i.isChunked() {
+			i.unusable = cmp.Or(fsx.Erase(i.entry()), i.checkChunks()) // an undo that was killed may have left half an entry
+		}
+	}
+	unpackItems(slices.DeleteFunc(items, func(i *item) bool { return i.isChunked() }))
+}
+
+func unpackItems(items []*item) (written []string) {
 	emptied := map[*step]bool{}
-	for _, i := range r.pending() {
+	for _, i := range items {
 		if !i.isPacked() {
 			continue
 		}
@@ -199,37 +212,42 @@ func (f File) join(dir, to string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range f.Pieces {
-		err = cmp.Or(err, copyPiece(filepath.Join(dir, name), target))
-	}
-	if size, _ := target.Seek(0, io.SeekCurrent); err == nil && size != f.Size {
-		err = errDamagedPiece
-	}
-	return errors.Join(err, target.Close())
+	return errors.Join(f.writeTo(dir, target), target.Close())
 }
 
-func copyPiece(path string, target io.Writer) error {
-	piece, err := os.Open(path)
-	if fsx.Absent(err) {
+func (f File) writeTo(dir string, target io.Writer) error {
+	var size int64
+	for _, name := range f.Pieces {
+		written, err := copyPiece(filepath.Join(dir, name), target)
+		if size += written; err != nil {
+			return err
+		}
+	}
+	if size != f.Size {
 		return errDamagedPiece
 	}
+	return nil
+}
+
+func copyPiece(path string, target io.Writer) (int64, error) {
+	piece, err := os.Open(path)
+	if fsx.Absent(err) {
+		return 0, errDamagedPiece
+	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer piece.Close()
 	want, notHex := hex.DecodeString(filepath.Base(path))
 	if notHex != nil || len(want) != sha256.Size {
-		_, err := io.Copy(target, piece)
-		return err
+		return io.Copy(target, piece)
 	}
 	sum := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(target, sum), piece); err != nil {
-		return err
+	size, err := io.Copy(io.MultiWriter(target, sum), piece)
+	if err == nil && !bytes.Equal(sum.Sum(nil), want) {
+		err = errDamagedPiece
 	}
-	if !bytes.Equal(sum.Sum(nil), want) {
-		return errDamagedPiece
-	}
-	return nil
+	return size, err
 }
 
 // repack takes away the unpacked entries, and the pieces that no item needs any more.
@@ -317,4 +335,16 @@ func (i Item) Unpack(to string) error {
 func IsPiece(path string) bool {
 	dir := filepath.Dir(path)
 	return filepath.Base(dir) == piecesName && filepath.Base(filepath.Dir(filepath.Dir(dir))) == trashName
+}
+
+// IsInCheckpoints reports whether path is a receipt's chunk that the checkpoints of its store have too, so that it takes no space of its own.
+func IsInCheckpoints(path string) bool {
+	dir := filepath.Dir(path)
+	trash := filepath.Dir(filepath.Dir(dir))
+	if filepath.Base(dir) != chunksName || filepath.Base(trash) != trashName {
+		return false
+	}
+	own, ownErr := fsx.Lstat(path)
+	theirs, err := fsx.Lstat(filepath.Join(objectsArea.In(filepath.Dir(trash)), filepath.Base(path)))
+	return ownErr == nil && err == nil && own.Same(theirs)
 }

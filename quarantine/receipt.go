@@ -32,8 +32,6 @@ type Receipt struct {
 	Origin
 	State  State
 	Amount // what the store holds, or held
-	// Shared is how many of those bytes took no new space, because other receipts or the checkpoints had them.
-	Shared int64
 
 	Undoes   string // the receipt that this run undid, if it was an undo
 	Redo     bool   // it undid an undo, so it destroyed like the first run
@@ -207,7 +205,6 @@ func (r *receipt) summary() Receipt {
 				continue
 			}
 			sum.add(s.keptAmount())
-			sum.Shared += s.chunks.Int("shared")
 			// A step that has left the store altogether counts with what it once held.
 			if slices.ContainsFunc(s.items, func(i *item) bool { return !i.released }) {
 				sum.Files = max(sum.Files-s.gone.Files, 0)

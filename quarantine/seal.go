@@ -45,9 +45,7 @@ func Seal(home, id string, used []string, curator Curator) (Sealed, error) {
 	sealed.Receipt = r.summary()
 	r.close()
 	if r.hasOldVersions() {
-		if packed, isDone := chunkOldVersions(stores, id); isDone {
-			sealed.Receipt = packed
-		}
+		chunkOldVersions(stores, id)
 	}
 	if home != "" && sealed.Dir != "" {
 		drainAbove(home, sealed.Dir)

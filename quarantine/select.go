@@ -14,9 +14,20 @@ import (
 // is followed through its renames; it returns the paths that are then wanted.
 func (r *receipt) narrow(selection Selection, follow bool) ([]string, error) {
 	wanted := r.withOwnSpellings(selection.Paths)
-	isWanted := func(path string) bool { return withinAny(path, wanted) }
+	tops, aboveTops, known := fsx.PathSet{}, fsx.PathSet{}, 0
+	isWanted := func(path string) bool {
+		for ; known < len(wanted); known++ {
+			tops[wanted[known]] = true
+			aboveTops.AddUpward(wanted[known])
+		}
+		return tops.Covers(path)
+	}
 	for _, whole := range r.pending() {
-		pieces, err := whole.splitFor(wanted)
+		var inside []string // most items have none, and then cost the same however many paths there are
+		if !isWanted(whole.target()) && aboveTops[whole.target()] {
+			inside = wanted
+		}
+		pieces, err := whole.splitFor(inside)
 		if err != nil {
 			return nil, err
 		}

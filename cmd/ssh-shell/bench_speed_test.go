@@ -78,3 +78,17 @@ func BenchmarkLargeScript(b *testing.B) {
 	compareRuns(b, w, "", runs[0], runs[1])
 	b.ReportMetric(peaks[1]/peaks[0], "times-the-memory")
 }
+
+// BenchmarkVersions changes one byte of a file of 20 MB outside the project, each time at another place.
+func BenchmarkVersions(b *testing.B) {
+	const size, versions = 20_000_000, 8
+	w := New(b).WithCheckpoints(false)
+	w.Sh(fmt.Sprint("head -c ", size, " /dev/urandom >~/large"))
+	const change = `echo $RANDOM | dd of="$HOME/large" bs=1 count=1 seek=$((RANDOM * 600)) conv=notrunc 2>/dev/null`
+	for range versions {
+		w.Shim("-c", change)
+	}
+	stored := float64(storeBytes(w)) / size
+	compareRuns(b, w, "rm -f ~/copy", []string{Need(b, "bash"), "-c", "cp ~/large ~/copy; sync ~/copy; " + change}, []string{Binary, "-c", change})
+	b.ReportMetric(stored, "times-the-size")
+}

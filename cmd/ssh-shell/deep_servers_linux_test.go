@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/route"
 	. "safeswap/internal/testenv"
 )
 
@@ -226,4 +229,25 @@ func TestTheHelperIsNotFoundByAJobsName(t *testing.T) {
 		perl -e 'select undef, undef, undef, 0.01 until -e "go"; open F, ">written"' >/dev/null 2>&1 &`)
 	w.Sh(`until [ -e up ]; do sleep 0.01; done; pkill -9 -f "$TAG"; touch go`)
 	Eventually(t, "the other job's file", func() bool { return fsx.Exists(w.Project + "/written") })
+}
+
+// The pause lets the helper close steps in the middle of a run.
+func TestRandomProgramsInDeepMode(t *testing.T) {
+	t.Parallel()
+	s := scripter{
+		commands: []string{
+			`open my $f, ">", q(A); print $f "W"`, `open my $f, ">>", q(A); print $f "W"`, `open my $f, "+<", q(A); print $f "W"`, `open my $f, "+<", q(A)`,
+			`open held, "+<", q(A)`, `syswrite held, "W"`, "close held", "unlink q(A)", "rename q(A), q(B)", "link q(A), q(B)", "truncate q(A), 2",
+			"select undef, undef, undef, 0.06", "select undef, undef, undef, 0.06", `system "cp", q(A), q(B)`, `system "rm", "-f", q(A)`,
+		},
+		constructs: []string{"{ X } { Y }"}, paths: []string{"a.txt", "b.txt", "src/main.c", "new"},
+	}
+	w := New(t)
+	w.Env["SAFE_SWAP_DEEP"] = "on"
+	Property(t, 40, func(t *rapid.T) {
+		c := Case{Run: "perl -e " + route.Quote(s.draw(t, 3)), Expect: UndoesIfKept, Rewrites: true}
+		w.WithCheckpoints(rapid.Bool().Draw(t, "checkpoints"))
+		t.Log(c.Run)
+		w.Under(t).Compare(c)
+	})
 }

@@ -80,6 +80,9 @@ func namesOnlyNewContent(refusal string, before, now Snapshot) bool {
 const (
 	manyRemovals = `rm -r out; rm -v b.txt; unlink .env; find src -name '*.c' -delete; rmdir src/lib`
 	manyLosses   = `rm -r out; rm -v b.txt; echo x >a.txt; echo y >>.env; mv src/main.c 'c d.txt'; sed -i s/c/d/ src/lib/util.c`
+	// The seal packs the old versions of these.
+	makesLargeFiles   = `seq 50000 >a.txt; seq 2 50000 >b.txt`
+	changesLargeFiles = `echo x >a.txt; sed -i 1d b.txt`
 	// installsProgram is set-up for a command that only checkpoints can undo.
 	installsProgram = `printf '#!/bin/sh\nPATH=/usr/bin:/bin; echo x >a.txt; rm -r src .env; mkdir made\n' >"$BIN/program"; chmod +x "$BIN/program"`
 )
@@ -105,6 +108,11 @@ func TestAFaultAtAnyChangeLosesNothing(t *testing.T) {
 			name: "git", setup: Repository, args: []string{"-c", "git reset --hard HEAD~; git clean -fd; git stash drop; git branch -D topic"},
 			afterKill: forceOverNewContent, afterFullDisk: forceOverNewContent,
 		},
+		{
+			name: "large", setup: makesLargeFiles, args: []string{"-c", changesLargeFiles},
+			afterKill: forceOverNewContent, afterFullDisk: forceOverNewContent,
+		},
+		{name: "undo of large", setup: makesLargeFiles, before: `"$SHIM" -c "` + changesLargeFiles + `"`, args: []string{"--undo", "last"}},
 		{name: "undo", before: `"$SHIM" -c "` + manyLosses + `"`, args: []string{"--undo", "last"}},
 		{name: "undo of a path", before: `"$SHIM" -c 'rm -r src'`, args: []string{"--undo", "last", "src/lib/util.c"}},
 		{

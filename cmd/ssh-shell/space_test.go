@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -167,4 +168,28 @@ func TestATreeThatWasTooLargeToCountIsCountedAfterwards(t *testing.T) {
 	Contains(t, succeeds(w, "--show", "last"), "51,000 files")
 	Eventually(t, "the count", func() bool { return list(w)[0].Files == 51_000 })
 	Contains(t, w.Undo("last").Stdout, "restored tree\nTo reverse")
+}
+
+func TestAPurgeOfOneKindLeavesAllElse(t *testing.T) {
+	t.Parallel()
+	for kind, c := range map[string]struct{ setup, command, gone string }{
+		"regenerable": {
+			"mkdir -p node_modules .tox/src/.git .next; touch node_modules/f .tox/src/work .next/tracked; git init -q; git add .next",
+			"rm -r node_modules .tox .next; mv a.txt moved; echo more >>b.txt", "node_modules",
+		},
+		"old-versions": {"", "rm -r src; mkdir src; echo new >b.txt; rm a.txt", "b.txt"},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			w := projectWith(t, c.setup).WithCheckpoints(false)
+			Settle()
+			before := w.State(Content)
+			id := w.Keep(c.command)
+			succeeds(w, "--purge", "--kind", kind, "--yes")
+			Contains(t, w.Undo(id, "--force").Notes, "purged, and so not brought back: "+c.gone+"\n")
+			maps.DeleteFunc(before, func(path, _ string) bool { return strings.Contains(path, c.gone) })
+			if lines := before.Differences(w.State(Content), false); len(lines) > 0 {
+				t.Error(lines)
+			}
+		})
+	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pgregory.net/rapid"
+
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/platform"
 	. "safeswap/internal/testenv"
@@ -59,7 +61,7 @@ func TestVersionsOfALargeFileShareTheirStorage(t *testing.T) {
 						w.Keep(command)
 					}
 				}
-				if bytes := storeBytes(w); bytes > 7.5e6 || (place == "outside" && way != "hook" && bytes > 4.5e6) {
+				if bytes := storeBytes(w); bytes > 7.5e6 || (way == "cp" && bytes > 4.5e6) {
 					t.Errorf("four versions of 3 MB take %d bytes", bytes)
 				}
 				receipts := list(w, "--all")
@@ -115,5 +117,58 @@ func TestACopyThatTurnsOutUnchangedCostsNothing(t *testing.T) {
 	r := w.Shim("-c", `for f in a b c; do cp same $f; done; cp /dev/null d`)
 	if w.Undo(w.ID(r)); !strings.Contains(r.Notes, "kept d (") {
 		t.Errorf("%+v", r)
+	}
+}
+
+func TestRandomScriptsOnLargeFiles(t *testing.T) {
+	t.Parallel()
+	s := scripter{
+		commands: []string{
+			"echo W >A", "echo W >>A", "echo W 1<>A", "cat A >B", "cp A B", "mv A B", "rm A", "ln -f A B", "chmod 600 A", SedInPlace() + " 1d A",
+			`perl -e 'open F, "+<", shift; print F "W"' A`, `perl -e 'rename shift, shift' A B`,
+		},
+		constructs: []string{"X; Y"}, paths: []string{"a.txt", "b.txt", ".env", "new"},
+	}
+	w := New(t)
+	Property(t, 25, func(t *rapid.T) {
+		c := Case{Setup: "seq 50000 >a.txt; seq 2 50000 >b.txt; seq 3 50000 >.env", Run: s.draw(t, 2), Expect: UndoesIfKept, Rewrites: true}
+		t.Log(c.Run)
+		w.Under(t).Compare(c)
+	})
+}
+
+func TestOnAFullDiskAPackedVersionCanBeCopiedOutAndAMovedOneComesBack(t *testing.T) {
+	onSmallDisk(t, `seq 200000 >written; seq 2 200000 >replaced; cp written replaced "$OTHER"; echo new >new; sleep 0.02
+		printf '[checkpoint]\nenabled = false' >~/config; export SAFE_SWAP_CONFIG=~/config
+		"$SHIM" -c 'mv new replaced'; "$SHIM" -c 'echo gone >written'; fill ballast; truncate -s -100000 ballast
+		"$SHIM" --undo last --to "$OTHER/copy"; cmp "$OTHER/written" "$OTHER/copy/written"
+		"$SHIM" --undo last replaced; cmp replaced "$OTHER/replaced"`)
+}
+
+func TestSharedChunksCountOnceWhoeverHadThemFirst(t *testing.T) {
+	t.Parallel()
+	w := New(t).WithCheckpoints(false)
+	w.Env["F"] = w.Project + "/large"
+	w.Sh(makesLargeFile + "touch 1 2")
+	w.Configure("[retention]\nbudget = '5 MB'")
+	var ids []string
+	for range 3 {
+		w.Sh(makesSuccessor)
+		ids = append(ids, w.Keep(`cp "$OTHER/next" large`))
+	}
+	if r := w.Shim("-c", "rm 1"); strings.Contains(r.Notes, "budget") {
+		t.Errorf("three versions count in full: %s", r.Notes)
+	}
+	succeeds(w, "--purge", ids[0], "--yes")
+	w.Configure("[retention]\nbudget = '2 MB'")
+	Contains(t, w.Shim("-c", "rm 2").Notes, "the quarantine holds 3.")
+
+	w.WithCheckpoints(true).Keep("echo gone >large")
+	status := JSONLines[struct {
+		Bytes       int64
+		Checkpoints int64 `json:"checkpoint_bytes"`
+	}](t, succeeds(w, "--status", "--json"))[0]
+	if said, held := status.Bytes+status.Checkpoints, storeBytes(w); said > held+200_000 {
+		t.Errorf("--status has %d bytes, and the store %d", said, held)
 	}
 }

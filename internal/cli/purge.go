@@ -119,12 +119,8 @@ func (c *call) choose(request *purgeRequest, receipts []quarantine.Receipt) erro
 			if err != nil {
 				return fail("cannot read receipt " + r.ID + ": " + err.Error() + "; nothing was deleted")
 			}
-			var isAll bool
-			if paths, isAll = usage.PathsOf(c.Settings, contents, request.kind); len(paths) == 0 {
+			if paths = usage.PathsOf(c.Settings, contents, request.kind); len(paths) == 0 {
 				continue
-			}
-			if isAll {
-				paths = nil
 			}
 		}
 		request.receipts, request.only[r.ID] = append(request.receipts, r), paths

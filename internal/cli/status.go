@@ -67,9 +67,11 @@ func status(c *call, flags *pflag.FlagSet) func([]string) error {
 		for _, store := range s.Stores {
 			c.progress.set("measuring " + c.wholePath(store))
 			fsx.Measure(quarantine.ReceiptsArea.In(store), func(path string, info fsx.Info) {
-				if !quarantine.IsPiece(path) {
+				switch {
+				case quarantine.IsInCheckpoints(path):
+				case !quarantine.IsPiece(path):
 					s.Bytes += blocks.Add(info)
-				} else if info.Links == 1 { // the checkpoints count those that they share
+				case info.Links == 1: // the checkpoints count those that they share
 					s.CheckpointBytes += info.Size
 				}
 			})

@@ -116,6 +116,10 @@ func (c *call) saySpace(space spaceJSON) {
 	c.sayShares("BY KIND", kinds)
 	c.sayShares("BY PROJECT", projects)
 	c.sayShares("LARGEST RECEIPTS", receipts)
+	if len(receipts) > 0 {
+		c.say("")
+		c.say("A purge takes all that lies inside what it names. It says how much, and asks.")
+	}
 }
 
 // nameColumns leaves room for most commands in 80 columns.

@@ -242,7 +242,7 @@ func (cand *candidate) dropSharedCaches(steps []place) {
 func (cand *candidate) addOutside(path string, counted fsx.PathSet) {
 	info, err := fsx.Lstat(path)
 	switch {
-	case err != nil || counted[path]:
+	case err != nil || counted[path] || quarantine.IsInCheckpoints(path):
 	case info.IsDir():
 		cand.bytes += info.Blocks * 512
 		for _, name := range fsx.SomeNames(path, -1) {

@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
+	"safeswap/internal/chunk"
 	"safeswap/internal/config"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/route"
@@ -84,16 +86,38 @@ func Counted(store string, bytes int64) {
 	}
 }
 
-// Held adds up what the receipts say that they hold, but for those that expire by themselves.
+// Held adds up what the receipts say that they hold, but for those that expire by themselves. Chunks count once.
 func Held(h *quarantine.History) (sum quarantine.Amount) {
-	for r := range h.Receipts() {
-		if r.Undoable() && !r.Expires {
-			sum.Files += r.Files
-			sum.Bytes += r.Bytes - r.Shared
-			sum.More = sum.More || r.More
+	var chunks fsx.Blocks
+	for _, r := range slices.Collect(h.Receipts()) {
+		if !r.Undoable() || r.Expires {
+			continue
+		}
+		sum.Files += r.Files
+		sum.Bytes += r.Bytes
+		sum.More = sum.More || r.More
+		if r.Bytes > chunk.LargestWhole {
+			sum.Bytes -= savedBy(h, r.ID, &chunks)
 		}
 	}
 	return sum
+}
+
+// savedBy returns how many of a receipt's bytes are in chunks that are counted elsewhere.
+func savedBy(h *quarantine.History, id string, counted *fsx.Blocks) (bytes int64) {
+	contents, _ := h.Read(id) // one that cannot be read counts in full
+	for _, item := range contents.Items {
+		if !item.IsPacked() || item.IsBackdated {
+			continue
+		}
+		bytes += item.Amount().Bytes
+		for _, path := range item.Pieces() {
+			if info, err := fsx.Lstat(path); err == nil && !quarantine.IsInCheckpoints(path) && counted.Add(info) > 0 {
+				bytes -= info.Size
+			}
+		}
+	}
+	return bytes
 }
 
 // add puts bytes on the estimate, starts an automatic collection if one is due, and returns the new usage.
@@ -114,7 +138,7 @@ func add(c config.Config, store string, bytes int64) (now usage) {
 }
 
 func addReceipt(c config.Config, store string, r quarantine.Receipt) usage {
-	now := add(c, store, r.Bytes-r.Shared+overhead)
+	now := add(c, store, r.Bytes+overhead)
 	if r.More {
 		startBehind(0, route.HelperName, "count", store, r.Dir, r.ID)
 	}

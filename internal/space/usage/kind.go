@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"safeswap/internal/config"
+	"safeswap/internal/git"
 	"safeswap/internal/project"
 	"safeswap/internal/space/regen"
 	"safeswap/internal/sys/fsx"
@@ -37,9 +38,10 @@ func (k Kind) Word() string { return strings.ReplaceAll(string(k), " ", "-") }
 
 // keptFile is an entry in the store that belongs to a receipt's item.
 type keptFile struct {
-	info fsx.Info
-	root string
-	kind Kind
+	info   fsx.Info
+	origin string // the path that it had
+	root   string
+	kind   Kind
 	// top is the original path of all that is of this kind around it: its item, or a directory that can be regenerated.
 	top string
 }
@@ -51,8 +53,9 @@ func eachFile(finder *project.Finder, r quarantine.Contents, visit func(keptFile
 		if item.State != quarantine.Applied || (item.IsBackdated && item.IsPacked()) {
 			continue
 		}
-		whole := keptFile{root: rootOf(finder, item.Path, r), kind: OldVersions, top: item.Path}
-		if item.IsRemoval {
+		whole := keptFile{origin: item.Path, root: rootOf(finder, item.Path, r), kind: OldVersions, top: item.Path}
+		// Whatever has taken a directory's place, its files were not overwritten.
+		if entry, err := fsx.Lstat(item.Entry); item.IsRemoval || (item.IsFiles() && err == nil && entry.IsDir()) {
 			whole.kind = RemovedWork
 		}
 		for dir := range fsx.Upward(filepath.Dir(item.Path)) {
@@ -62,7 +65,9 @@ func eachFile(finder *project.Finder, r quarantine.Contents, visit func(keptFile
 		}
 		for _, path := range item.Pieces() {
 			if info, err := fsx.Lstat(path); err == nil && !pieces[path] {
-				whole.info, pieces[path] = info, true
+				if whole.info, pieces[path] = info, true; quarantine.IsInCheckpoints(path) {
+					whole.info = fsx.Info{} // which takes no space
+				}
 				visit(whole)
 			}
 		}
@@ -84,35 +89,51 @@ func eachFileOfEntry(item quarantine.Item, whole keptFile, visit func(keptFile))
 		if isInCache {
 			f = cache
 		}
-		f.info = info
+		f.info, f.origin = info, origin
 		visit(f)
 	})
 }
 
 // PathsOf returns the paths at which a receipt holds that kind. It leaves out those by which a purge would take
-// another kind too, unless that can be regenerated. isAll says that the receipt holds nothing else.
-func PathsOf(settings config.Settings, r quarantine.Contents, kind Kind) (paths []string, isAll bool) {
+// another kind too, unless that can be regenerated, and it does not trust a directory's name if git has work in it.
+func PathsOf(settings config.Settings, r quarantine.Contents, kind Kind) []string {
 	wanted, others, aboveOthers := fsx.PathSet{}, fsx.PathSet{}, fsx.PathSet{}
-	isAll = true
+	spare := func(path string) {
+		if !others[path] {
+			others[path] = true
+			aboveOthers.AddUpward(path)
+		}
+	}
 	for _, item := range r.Items {
-		if item.IsBackdated && item.IsPacked() {
-			isAll, others[item.Path] = false, true
-			aboveOthers.AddUpward(item.Path)
+		isCheckpoints, isAppend := item.IsBackdated && item.IsPacked(), item.How == "append"
+		if isCheckpoints || (isAppend && kind != OldVersions) {
+			spare(item.Path)
 		}
 	}
 	eachFile(project.NewFinder(settings.Home, config.PasswdHome()), r, func(f keptFile) {
-		isAll = isAll && f.kind == kind
+		isInCheckout := f.kind == Regenerable && strings.Contains(strings.TrimPrefix(f.origin, f.top)+"/", "/.git/")
 		switch {
-		case f.kind == kind:
+		case f.kind == kind && !isInCheckout:
 			wanted[f.top] = true
-		case f.kind != Regenerable && !others[f.top]:
-			others[f.top] = true
-			aboveOthers.AddUpward(f.top)
+		case f.kind != Regenerable || kind == Regenerable:
+			spare(f.top)
 		}
 	})
-	// A cache in a removed tree is taken out of that. Anything else would be taken out of an older version too.
 	maps.DeleteFunc(wanted, func(path string, _ bool) bool {
-		return aboveOthers[path] || (kind != Regenerable && others.Covers(path))
+		if kind == Regenerable { // which may be taken out of a removed tree
+			return aboveOthers[path] || mayBeTracked(path)
+		}
+		return aboveOthers[path] || others.Covers(path)
 	})
-	return slices.Sorted(maps.Keys(wanted)), isAll
+	return slices.Sorted(maps.Keys(wanted))
+}
+
+// mayBeTracked asks the checkout that is around path now, if there is one.
+func mayBeTracked(path string) bool {
+	top := fsx.ProjectOf(filepath.Dir(path))
+	if fsx.Gone(top + "/.git") {
+		return false
+	}
+	isTracked, err := git.Inspection{Top: top}.Tracks(strings.TrimPrefix(path, top+"/"))
+	return isTracked || err != nil
 }
