@@ -112,15 +112,7 @@ func orNoReceipt(id string, err error) error {
 
 // touches reports whether the receipt has a step at or below path, or a kept tree with path in it.
 func (r *receipt) touches(path string) bool {
-	items := r.items()
-	for _, m := range r.parts {
-		for _, s := range m.steps {
-			if !s.settled { // its program is still at work
-				items = append(items, &item{step: s})
-			}
-		}
-	}
-	return slices.ContainsFunc(items, func(i *item) bool { return i.touches(path) })
+	return slices.ContainsFunc(append(r.items(), r.unfinished()...), func(i *item) bool { return i.touches(path) })
 }
 
 func (i *item) touches(path string) bool {

@@ -49,7 +49,7 @@ func (h *History) Rewind(ids []string, selection Selection, options UndoOptions)
 	})
 	defer repack()
 	for _, r := range receipts {
-		if len(r.pending()) == 0 && r.busy {
+		if r.busy && !r.leaveToWriters() {
 			return UndoResult{}, errBusy
 		}
 		if len(r.pending()) == 0 {
@@ -148,6 +148,8 @@ func (u *undoer) plan(receipts []*receipt, selection Selection, options UndoOpti
 	u.result.Conflicts = slices.Compact(u.result.Conflicts)
 	canSkip := options.SkipConflicts && anyChosen
 	switch {
+	case !anySelected && receipts[0].busy:
+		return nil, errBusy
 	case !anySelected:
 		return nil, ErrNothingSelected
 	case len(u.result.Conflicts) > 0 && !canSkip:

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/platform"
 	. "safeswap/internal/testenv"
 )
@@ -15,6 +16,8 @@ type growthWork struct {
 	name, setup, command string
 	// n is the smaller number. A loop starts a twin for each file, so it needs fewer.
 	n int
+	// holder, if set, is Perl for another process, which then waits until the command has ended.
+	holder string
 	// losesNothing says that it leaves no receipt to undo.
 	losesNothing bool
 }
@@ -55,6 +58,7 @@ func deepModeWorks() []growthWork {
 	return []growthWork{
 		{name: "deep-write", n: 300, command: `perl -e 'for (<old/*>) { open F, ">$_" }'`},
 		{name: "deep-append", n: 300, command: `perl -e 'for (<old/*>) { open F, ">>$_"; print F 1 }'`},
+		{name: "deep-shared", n: 90, holder: `@held = map { open my $f, ">>", $_; $f } <old/*>`, command: `perl -e 'for (<old/*>) { open F, ">>$_" }'`, losesNothing: true},
 		{name: "deep-replace", n: 300, command: `perl -i -pe s/old/new/ old/*`},
 		{name: "deep-remove", n: 300, command: `cp in/* stage/; perl -e 'unlink <dirs/*/*>; rmdir for <dirs/*>'`},
 		{name: "deep-move", n: 300, command: `perl -e 'for (<old/*>) { open F, ">$_" } rename $_, "out/" . substr $_, 5 for <dirs/*>'`},
@@ -99,6 +103,12 @@ func (work growthWork) cost(b *testing.B, n int) (command, undo time.Duration) {
 	w.Configure(`max_copy_time = "1h"`)
 	w.Env["N"] = fmt.Sprint(n)
 	w.Sh("git config --global user.name b; git config --global user.email b@example.com; " + growthFiles + work.setup + "\nsync")
+	if work.holder != "" {
+		holder := w.Command(Need(b, "perl"), "-e", work.holder+`; mkdir "held"; sleep`)
+		Must(b, holder.Start())
+		defer func() { _, _ = holder.Cancel(), holder.Wait() }()
+		Eventually(b, "the other process", func() bool { return fsx.Exists(w.Project + "/held") })
+	}
 	Settle()
 	if strings.HasPrefix(work.name, "deep-") {
 		w.Env["SAFE_SWAP_DEEP"] = "on"

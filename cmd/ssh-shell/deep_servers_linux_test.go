@@ -85,6 +85,53 @@ func TestACommitToALiveDatabaseIsKeptAndComesBackOnlyByForce(t *testing.T) {
 	})
 }
 
+func TestADatabaseIsKeptHoweverTheRunWritesToIt(t *testing.T) {
+	t.Parallel()
+	const withoutLog = `'pragma journal_mode=off' 'delete from t'`
+	for name, command := range map[string]string{
+		"raw":                 python(`open("app.db", "r+b").write(b"0" * 8192)`) + "; " + pauses,
+		"another connection":  "sqlite3 app.db 'select * from t'; " + pauses + "; sqlite3 app.db " + withoutLog,
+		"the same connection": "sqlite3 app.db 'select * from t' '.system " + pauses + "' " + withoutLog,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := deepProject(t).WithCheckpoints(true)
+			_, stop := startDatabase(w, "app.db")
+			finish := startPaused(w, command)
+			stop()
+			w.Undo(w.ID(Result{Notes: finish()}), "--force")
+			Contains(t, w.Sh("sqlite3 app.db 'pragma integrity_check; select count(*) from t'"), "ok\n1\n")
+		})
+	}
+}
+
+func TestAReaderThatOutlastsTheServerHasWrittenNothing(t *testing.T) {
+	w := deepProject(t).WithCheckpoints(true)
+	ask, stop := startDatabase(w, "app.db")
+	finish := startPaused(w, `rm a.txt; sqlite3 app.db 'select * from t' '.system `+pauses+`'`)
+	ask(addsRow)
+	stop()
+	w.Undo(w.ID(Result{Notes: finish()}))
+	Contains(t, w.Sh("cat a.txt; sqlite3 app.db 'select count(*) from t'"), "a.txt\n2\n")
+}
+
+func TestCommitsOfAServerThatConnectsForEachAreAConflict(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"wal", "delete"} {
+		t.Run(mode, func(t *testing.T) {
+			w := deepProject(t).WithCheckpoints(true)
+			w.Sh("sqlite3 app.db 'pragma journal_mode=" + mode + "' 'create table t(x)'; sleep 0.02")
+			w.Undo(w.Keep("sqlite3 app.db 'insert into t values(1)'")) // its own commit is none
+			Settle()
+			finish := startPaused(w, `rm a.txt; sqlite3 app.db 'select * from t' '.system `+pauses+`'`)
+			w.Sh("sqlite3 app.db 'insert into t values(1)'")
+			id := w.ID(Result{Notes: finish()})
+			Contains(t, w.Shim("--undo", id).Stderr, "app.db: another program may have written to it too")
+			w.Undo(id, "--skip-conflicts")
+			Contains(t, w.Sh("cat a.txt; sqlite3 app.db 'select count(*) from t'"), "a.txt\n1\n")
+		})
+	}
+}
+
 // awaitReceipt waits until the running command's removal of b.txt can be found. What it did before has then been looked at too.
 func awaitReceipt(w *World) {
 	Eventually(w.T, "the receipt", func() bool { return w.Shim("--undo", "last", "b.txt", "--dry-run").Status == 0 })
@@ -206,8 +253,8 @@ func TestABuildGivesNoNoteOfItsOwnOutput(t *testing.T) {
 	if r := w.Shim("-c", "make N=2"); r.Status != 0 || r.Notes != "" {
 		t.Fatalf("%+v", r)
 	}
-	w.Undo("last") // what is not compiled may have been more than output
-	Contains(t, w.Sh("cat dist/index; ls dist"), "1", "1.js")
+	w.Undo("last") // it may have been more than output
+	Contains(t, w.Sh("cat dist/index; ls dist; ./app || echo status $?"), "1", "1.js", "status 1")
 	Settle()
 	Contains(t, w.Shim("-c", `perl -e 'open F, ">dist/index"; open F, ">app"'`).Notes, "kept app, dist/index")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"safeswap/internal/sys/fsx"
@@ -51,4 +52,16 @@ func TestARunningCommandKeepsAgainWhatHasLeftItsReceipt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnUndoLeavesTheOlderStepsOfAFileThatIsStillBeingWritten(t *testing.T) {
+	w := project(t).WithCheckpoints(false)
+	// The second twin has kept a.txt, and its program waits for the pipe before it opens that.
+	finish := startPaused(w, `cp b.txt a.txt; rm .env; mkfifo pipe; cp pipe a.txt &
+		until grep -q 'step n=3' ~/.safe-swap/trash/*/manifest; do sleep 0.02; done; `+pauses+`; echo new >>pipe; wait`)
+	if restored := w.Undo("last").Stdout; !strings.HasPrefix(restored, "restored .env\nTo") {
+		t.Error(restored)
+	}
+	w.Undo(w.ID(Result{Notes: finish()}))
+	Contains(t, w.Sh("cat a.txt"), "a.txt\n")
 }

@@ -4,6 +4,7 @@ package deep
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"safeswap/internal/deep/seccomp"
@@ -47,6 +48,9 @@ func (c change) willFail() bool {
 func (s *server) isScratch(p seccomp.Place, path string, began time.Time) bool {
 	if !p.Exists {
 		return true
+	}
+	if s.othersLogs[path] {
+		return false
 	}
 	if born, wasMoved := s.moved[inodeOf(p.Info)]; wasMoved && born.Equal(p.Born) {
 		return false
@@ -96,7 +100,8 @@ func (s *server) considerChange(c change) work {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Finding the path is a third of the cost, and a young file needs none unless it is in a store.
-	if s.touchesOnlyScratch(c, s.newest) && s.isOutsideStores(&c.place) && s.isOutsideStores(c.from) {
+	mayBeWatched := len(s.othersLogs) > 0 && strings.HasSuffix(c.place.Name(), sqlite.Log)
+	if !mayBeWatched && s.touchesOnlyScratch(c, s.newest) && s.isOutsideStores(&c.place) && s.isOutsideStores(c.from) {
 		return nil
 	}
 	var unreachable error
@@ -108,6 +113,9 @@ func (s *server) considerChange(c change) work {
 		return nil
 	}
 	pending := keep.Syscall{Risk: rules.Risk{Effect: c.effect, Path: c.path}, Thread: c.call.Thread, IsOver: s.flights.follow(c.call)}
+	pending.MayOnlyRead = c.call.Reads && !c.call.Empties
+	isByDescriptor := c.call.Path.Text == ""
+	pending.IsLikeSQLite = isByDescriptor || (pending.MayOnlyRead && !c.call.Path.Follows())
 	if len(s.inner) == 0 && s.base.reopens(pending, c.place.Inode) {
 		return nil
 	}
@@ -121,7 +129,6 @@ func (s *server) considerChange(c change) work {
 		return nil
 	}
 	pending.Risk, pending.Program, pending.IsProtected = risk, by.name, s.exempt.protected.Covers(c.path)
-	pending.MayOnlyRead = c.call.Reads && !c.call.Empties
 	return func() (isAllowed bool) {
 		isNewAndUnreachable := unreachable != nil && !c.place.Exists
 		if switchedOff(c.call.Thread) || !s.listener.Waiting(c.call) || isNewAndUnreachable {

@@ -21,6 +21,17 @@ import (
 // work is what has to be done before a stopped call is answered. It reports whether the call may go on.
 type work func() (isAllowed bool)
 
+// both joins two works, of which either may be nil.
+func both(first, second work) work {
+	switch {
+	case first == nil:
+		return second
+	case second == nil:
+		return first
+	}
+	return func() bool { return first() && second() }
+}
+
 // consider returns nil for a call that can go on at once. Most calls are about new files, so those cost least.
 func (s *server) consider(call seccomp.Call) work {
 	// Most opens are of new files, so one that cannot be read counts only if it truncates.
@@ -28,8 +39,8 @@ func (s *server) consider(call seccomp.Call) work {
 	switch {
 	case call.Kind == seccomp.Message:
 		return func() bool { return s.hear(call) }
-	case call.Kind == seccomp.Commit:
-		return s.considerCommit(call)
+	case call.Kind == seccomp.Commit && !s.watchesCommits():
+		return nil
 	case errors.Is(call.Err, fs.ErrPermission) && !isPlainOpen:
 		return s.considerHidden(call)
 	case call.Err != nil || call.Kind == seccomp.Harmless || call.Path.Text == "/dev/null":
@@ -47,15 +58,19 @@ func (s *server) consider(call seccomp.Call) work {
 		if isKeepable(place) && place.IsDir() == (call.Kind == seccomp.RemoveDir) {
 			return s.considerChange(change{call: call, effect: rules.Removes, place: place})
 		}
+	case seccomp.Commit:
+		return s.considerCommit(call, place, sqlite.Log)
 	case seccomp.Append:
 		if place.IsRegular() {
 			return s.considerChange(change{call: call, effect: rules.Appends, place: place})
 		}
 	default:
+		var write work
 		isNewDatabaseLog := !place.Exists && strings.HasSuffix(place.Name(), sqlite.Log)
 		if place.IsRegular() || isNewDatabaseLog {
-			return s.considerChange(change{call: call, effect: rules.Writes, place: place})
+			write = s.considerChange(change{call: call, effect: rules.Writes, place: place})
 		}
+		return both(s.considerCommit(call, place, sqlite.Journal), write)
 	}
 	return nil
 }
@@ -72,13 +87,10 @@ func (s *server) considerRename(call seccomp.Call, from seccomp.Place) work {
 	}
 	defer to.Close()
 	if call.Kind == seccomp.Exchange && from.Exists && to.Exists { // each is replaced
-		both := []work{
+		return both(
 			s.considerChange(change{call: call, effect: rules.Renames, place: from}),
 			s.considerChange(change{call: call, effect: rules.Renames, place: to}),
-		}
-		return func() bool {
-			return !slices.ContainsFunc(both, func(do work) bool { return do != nil && !do() })
-		}
+		)
 	}
 	cannotReplace := call.Keeps || to.Same(from.Info) || to.IsDir() != from.IsDir()
 	if !from.Exists || (to.Exists && cannotReplace) {
@@ -87,21 +99,22 @@ func (s *server) considerRename(call seccomp.Call, from seccomp.Place) work {
 	return s.considerChange(change{call: call, effect: rules.Renames, place: to, from: &from})
 }
 
-// considerCommit looks at the file only once a database's commits are watched.
-func (s *server) considerCommit(call seccomp.Call) work {
+func (s *server) watchesCommits() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.liveDatabases) == 0 {
+	return len(s.databases) > 0
+}
+
+// considerCommit is for a call that begins a commit if its file is a database's with that suffix.
+func (s *server) considerCommit(call seccomp.Call, place seccomp.Place, suffix string) work {
+	if !strings.HasSuffix(place.Name(), suffix) || !s.watchesCommits() {
 		return nil
 	}
-	place, err := call.Path.Resolve()
-	if err != nil { // it has no name, and so is no database's log
-		return nil
-	}
-	defer place.Close()
 	path, _ := place.Path() // one that our mounts lack is not among those watched
-	database, isLog := strings.CutSuffix(path, sqlite.Log)
-	if !isLog || !s.liveDatabases[database] {
+	database := strings.TrimSuffix(path, suffix)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.databases[database] == 0 {
 		return nil
 	}
 	origin := s.originOf(call.Thread)

@@ -3,8 +3,6 @@
 package deep
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -13,6 +11,7 @@ import (
 	"safeswap/internal/keep"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/proc"
+	"safeswap/internal/sys/sqlite"
 )
 
 // machine is keep.Processes for one watch.
@@ -23,10 +22,23 @@ type machine struct {
 }
 
 // WatchCommits implements keep.Processes.
-func (m machine) WatchCommits(path string) {
+func (m machine) WatchCommits(path string) (stop func()) {
+	count := func(change int) {
+		m.server.mu.Lock()
+		defer m.server.mu.Unlock()
+		if m.server.databases[path] += change; m.server.databases[path] == 0 {
+			delete(m.server.databases, path)
+		}
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
+// WatchLog implements keep.Processes.
+func (m machine) WatchLog(path string) {
 	m.server.mu.Lock()
 	defer m.server.mu.Unlock()
-	m.server.liveDatabases[path] = true
+	m.server.othersLogs[path+sqlite.Log] = true
 }
 
 // IsBuilding implements keep.Processes.
@@ -40,8 +52,8 @@ func (m machine) IsBuilding(thread int) bool {
 
 // Writers implements keep.Processes. It reads the descriptors of every process that shows them.
 func (m machine) Writers() func(fsx.Info) keep.Writers {
-	descriptors := map[inode][]int{}
-	var ours []int
+	writers := map[inode]keep.Writers{}
+	mapped := map[string]bool{} // by our processes
 	areOursHidden := false
 	for _, name := range fsx.SomeNames("/proc", -1) { // without it, no writer is seen
 		pid, notProcess := strconv.Atoi(name)
@@ -49,21 +61,19 @@ func (m machine) Writers() func(fsx.Info) keep.Writers {
 			continue
 		}
 		files, err := openForWritingIn(pid)
+		isOurs := m.isOurs(pid)
 		for _, file := range files {
-			descriptors[file] = append(descriptors[file], pid)
+			writers[file] = keep.Writers{AreOurs: writers[file].AreOurs || isOurs, AreOthers: writers[file].AreOthers || !isOurs}
 		}
-		if m.isOurs(pid) {
-			ours = append(ours, pid)
+		if isOurs {
+			addMapped(mapped, pid)
 			areOursHidden = areOursHidden || (err != nil && !fsx.Absent(err) && len(proc.ArgvOf(pid)) > 0)
 		}
 	}
-	return func(file fsx.Info) (writers keep.Writers) {
-		for _, pid := range descriptors[inodeOf(file)] {
-			isOurs := slices.Contains(ours, pid)
-			writers.AreOurs, writers.AreOthers = writers.AreOurs || isOurs, writers.AreOthers || !isOurs
-		}
-		writers.AreOurs = writers.AreOurs || areOursHidden || slices.ContainsFunc(ours, func(pid int) bool { return hasMapped(pid, file) })
-		return writers
+	return func(file fsx.Info) keep.Writers {
+		found := writers[inodeOf(file)]
+		found.AreOurs = found.AreOurs || areOursHidden || mapped[strconv.FormatUint(file.Inode, 10)]
+		return found
 	}
 }
 
@@ -90,9 +100,14 @@ func openForWritingIn(pid int) (files []inode, err error) {
 	return files, err
 }
 
-// hasMapped goes by the inode's number alone, since an overlay shows another device here.
-func hasMapped(pid int, file fsx.Info) bool {
-	return bytes.Contains(read(pid, "maps"), fmt.Appendf(nil, " %d ", file.Inode))
+// addMapped adds the numbers of the inodes that a process has mapped. Their devices are of no use, since an overlay shows another here.
+func addMapped(inodes map[string]bool, pid int) {
+	const number = 4 // the place of that field
+	for line := range strings.Lines(string(read(pid, "maps"))) {
+		if fields := strings.Fields(line); len(fields) > number {
+			inodes[fields[number]] = true
+		}
+	}
 }
 
 // boundSockets returns the paths of the sockets in the thread's network that have a file.

@@ -33,24 +33,25 @@ type server struct {
 	programs programs
 	flights  flights
 
-	mu            sync.Mutex
-	base          *watch             // of the run that started us, until that ends
-	loose         *watch             // for what happens outside any run
-	inner         map[process]*watch // by their shims; nil for a run that is not to be watched
-	claims        map[process]*claim
-	plainDir      fsx.Info            // the last directory that was found to be in no store
-	hasMovedOld   bool                // something older than its run has been renamed
-	moved         map[inode]time.Time // the births of what twins have moved
-	arrivals      fsx.PathSet         // where old data has come to lie in a cache
-	liveDatabases fsx.PathSet         // those whose commits are watched
-	newest        time.Time           // when the latest of the runs began
+	mu          sync.Mutex
+	base        *watch             // of the run that started us, until that ends
+	loose       *watch             // for what happens outside any run
+	inner       map[process]*watch // by their shims; nil for a run that is not to be watched
+	claims      map[process]*claim
+	plainDir    fsx.Info            // the last directory that was found to be in no store
+	hasMovedOld bool                // something older than its run has been renamed
+	moved       map[inode]time.Time // the births of what twins have moved
+	arrivals    fsx.PathSet         // where old data has come to lie in a cache
+	databases   map[string]int      // how many watchers want the commits to each
+	othersLogs  fsx.PathSet         // those of databases that were live when a run opened them
+	newest      time.Time           // when the latest of the runs began
 }
 
 // Serve starts the child under the filter, or without it if that is refused,
 // and returns when the child and all its descendants have ended.
 func Serve(parent *proc.Parent) {
 	s := &server{
-		settings: config.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{}, arrivals: fsx.PathSet{}, liveDatabases: fsx.PathSet{},
+		settings: config.Load(), began: time.Now(), dir: fsx.WorkingDir(), programs: programs{}, arrivals: fsx.PathSet{}, databases: map[string]int{}, othersLogs: fsx.PathSet{},
 		inner: map[process]*watch{}, claims: map[process]*claim{}, moved: map[inode]time.Time{},
 	}
 	r, err := run.Watch(os.Getenv(run.RefVariable), 0)

@@ -24,8 +24,9 @@ type Syscall struct {
 	IsOver func() bool
 	// IsProtected says that it is in a protected directory, where nothing is passed over or lost.
 	IsProtected bool
-	// MayOnlyRead says that it opens a file for both reading and writing, and leaves it as it is.
-	MayOnlyRead bool
+	// MayOnlyRead says that it opens a file for both reading and writing, and leaves it as it is. IsLikeSQLite says
+	// that it also follows no link, which is how SQLite opens all its files, or that it truncates a file that is open already.
+	MayOnlyRead, IsLikeSQLite bool
 }
 
 // Processes is what a Watcher has to know about the processes on the machine.
@@ -34,8 +35,10 @@ type Processes interface {
 	Writers() func(file fsx.Info) Writers
 	// IsBuilding reports whether the thread is a build tool's, or has been started by one.
 	IsBuilding(thread int) bool
-	// WatchCommits has Watcher.Commit called for the database at path from now on.
-	WatchCommits(path string)
+	// WatchCommits has Watcher.Commit called for the database at path, until the function that it returns is called.
+	WatchCommits(path string) (stop func())
+	// WatchLog has the log of the database at path count as another process's from now on, however young it is.
+	WatchLog(path string)
 }
 
 // Writers says whose processes have been seen to have a file open for writing.
@@ -46,8 +49,9 @@ type Writers struct{ AreOurs, AreOthers bool }
 type Watcher struct {
 	keeper    *Keeper
 	processes Processes
-	// writers is a look at the processes that serves for one call of a method.
-	writers func(file fsx.Info) Writers
+	// writers is the last look at the processes, which is fresh if it was taken during the present call of a method.
+	writers        func(file fsx.Info) Writers
+	isWritersFresh bool
 
 	entries   pathMap[*entryStep] // the open removals and replacements
 	inFlight  []*entryStep        // those, and renames, that may not have happened yet
@@ -193,7 +197,7 @@ func (w *Watcher) keepEntry(call Syscall, info fsx.Info) {
 	k.forgetSeen(call.Path)
 	w.closeAt(call.Path)
 	output := w.outputKindOf(call, info)
-	if output == ownOutput || (output == compiledOutput && call.Effect == rules.Renames && call.From == "") {
+	if output == ownOutput {
 		return
 	}
 	step, err := k.journal.KeepRemoval(quarantine.Removal{Path: call.Path, Shallow: call.Effect == rules.Removes, Replaced: call.From != ""})

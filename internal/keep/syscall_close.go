@@ -10,12 +10,8 @@ import (
 	"safeswap/rules"
 )
 
-const (
-	// refilling is how long a program may take between removing a file and having made its successor.
-	refilling = time.Second
-	// mostAwaited bounds the steps that each call looks at. A program that removes more compiled files at once is no linker.
-	mostAwaited = 32
-)
+// refilling is how long a program may take between removing a file and having made its successor.
+const refilling = time.Second
 
 // closeAt closes the steps at path, against what is about to happen there.
 func (w *Watcher) closeAt(path string) {
@@ -36,7 +32,7 @@ func (w *Watcher) closeTree(path string) {
 
 // catchUp looks after the removals and renames that are over, and after the calls that could not be seen.
 func (w *Watcher) catchUp() {
-	w.writers = nil
+	w.isWritersFresh = false
 	w.inFlight = slices.DeleteFunc(w.inFlight, w.closeIfLanded)
 	w.doubts = slices.DeleteFunc(w.doubts, func(d doubt) bool {
 		isOver := d.IsOver()
@@ -69,12 +65,8 @@ func (w *Watcher) closeIfLanded(s *entryStep) bool {
 		return false
 	}
 	now, err := fsx.Lstat(s.Path)
-	mayBeRelinked := s.output == compiledOutput && time.Since(s.at) < refilling && len(w.inFlight) < mostAwaited
-	if s.Step != nil && err != nil && mayBeRelinked {
-		return false
-	}
 	// What has taken a removed file's place may still turn out equal, and then nothing was lost.
-	if isRefilled := err == nil && !now.Same(s.was) && s.From == ""; isRefilled && s.output != compiledOutput {
+	if isRefilled := err == nil && !now.Same(s.was) && s.From == ""; isRefilled {
 		w.refilled = append(w.refilled, s)
 	} else {
 		w.closeEntry(s)
@@ -93,12 +85,9 @@ func (w *Watcher) closeEntry(s *entryStep) {
 		w.quiet = append(w.quiet, s.Path)
 	}
 	losesNothing := s.isIncidental && s.was.Mode == 0 // a rename to a free place
-	switch {
-	case s.isPending() && !losesNothing:
+	if s.isPending() && !losesNothing {
 		_ = s.Entrust(true) // left open, the next reader settles it
-	case s.output == compiledOutput && s.From == "" && fsx.Exists(s.Path):
-		_ = s.Drop() // left open, the next reader settles it
-	default:
+	} else {
 		w.settleEntry(s)
 	}
 	s.Step = nil
@@ -127,7 +116,8 @@ func (w *Watcher) settleEntry(s *entryStep) {
 // it has to be called again, even if no further call comes.
 func (w *Watcher) Tend() bool {
 	w.catchUp()
-	w.lookAtFilesInUse()
+	// Once another command has begun, a checkpoint could no longer tell whose a write is.
+	w.keepDeferred(func(f *openedFile) bool { return len(f.opens) == 0 && f.isUntouched() })
 	for ; len(w.refilled) > 0 && time.Since(w.refilled[0].at) > refilling; w.refilled = w.refilled[1:] {
 		// A successor that may be equal looks like scratch. Without the step, what is done to it next would not be kept.
 		s := w.refilled[0]
@@ -145,7 +135,7 @@ func (w *Watcher) Tend() bool {
 func (w *Watcher) Flush() {
 	k := w.keeper
 	w.awaitCalls()
-	w.keepDeferred()
+	w.keepDeferred(func(*openedFile) bool { return true })
 	for _, s := range w.inFlight {
 		w.closeEntry(s)
 	}

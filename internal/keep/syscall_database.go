@@ -9,7 +9,10 @@ import (
 // liveDatabase is a SQLite database with a write-ahead log, which another process had open before the run opened it.
 // SQLite opens its files for writing even to read them, and the other's commits change them all the time. So they
 // are kept only when the run itself commits. It then has the database's lock, and the copies fit together.
-type liveDatabase struct{ isKept bool }
+type liveDatabase struct {
+	isKept bool
+	reader string // the program that has last opened it
+}
 
 // onlyReadsLiveDatabase reports whether the call is one that any reader of such a database makes. Before any other
 // call about it, it keeps the database.
@@ -18,36 +21,71 @@ func (w *Watcher) onlyReadsLiveDatabase(call Syscall) bool {
 		w.keepLiveDatabase(sqlite.UnitOf(call.From), call)
 	}
 	path := sqlite.UnitOf(call.Path)
-	if w.databases[path] == nil && call.MayOnlyRead && call.Path == path && w.isLive(path) {
-		w.databases[path] = &liveDatabase{}
-		w.processes.WatchCommits(path)
+	if call.IsLikeSQLite && call.MayOnlyRead && call.Path == path {
+		w.connect(path, call.Program)
 	}
-	isReaders := call.MayOnlyRead || (call.Effect == rules.Writes && call.Path == path+sqlite.SharedMemory)
-	if live := w.databases[path]; live != nil && !live.isKept && isReaders {
+	live := w.databases[path]
+	switch {
+	case live == nil || live.isKept:
+		return false
+	case call.IsLikeSQLite:
+		return true
+	case call.Effect == rules.Removes && call.Path != path && call.Program == live.reader && !w.isServed(path):
+		w.takeOver(path, call)
 		return true
 	}
 	w.keepLiveDatabase(path, call)
 	return false
 }
 
-func (w *Watcher) isLive(path string) bool {
-	info, err := fsx.Lstat(path)
-	if f := w.files.get(path); err != nil || w.inUse[f] || !sqlite.HasLog(path) {
-		return false
+// connect decides anew for each connection, since the server may have come or gone.
+func (w *Watcher) connect(path, program string) {
+	live := w.databases[path]
+	isLive := !w.inUse[w.files.get(path)] && sqlite.HasLog(path) && w.isServed(path) && !w.keeper.isTemporary(path)
+	switch {
+	case live != nil && live.isKept:
+	case isLive && live == nil:
+		w.closeFile(path)
+		w.databases[path] = &liveDatabase{reader: program}
+		w.processes.WatchCommits(path) // for good, because the connection may outlast the run
+		w.processes.WatchLog(path)
+	case isLive:
+		live.reader = program
+	case live != nil:
+		delete(w.databases, path)
+		w.keeper.run.Disown(path)
 	}
-	return !w.keeper.isTemporary(path) && w.isOpenedByOthers(path, info)
 }
 
-// Commit is Keep for a call that writes to the log of a database whose commits are watched. Its path is the database's.
-func (w *Watcher) Commit(call Syscall) bool {
-	// It may have been opened before this run began, by a job that an earlier one has left behind.
-	if w.databases[call.Path] == nil && w.files.get(call.Path) == nil {
-		w.databases[call.Path] = &liveDatabase{}
+// isServed reports whether another process is attached to the database's log. Nobody can then do without the log.
+func (w *Watcher) isServed(path string) bool {
+	index, err := fsx.Lstat(path + sqlite.SharedMemory)
+	if !w.isWritersFresh {
+		w.writers = nil // the run has the file open too, so only a new look can tell
 	}
-	if live := w.databases[call.Path]; live == nil || live.isKept {
+	return err == nil && w.isOpenedByOthers(path+sqlite.SharedMemory, index)
+}
+
+// takeOver is for the reader that has outlasted the server. It moves the log into the database and removes it, which
+// loses nothing. The database is then kept like any other file.
+func (w *Watcher) takeOver(path string, call Syscall) {
+	if info, err := fsx.Lstat(path); err == nil {
+		w.keeper.run.Disown(path)
+		w.keepWrite(Syscall{Risk: rules.Risk{Effect: rules.Writes, Path: path}, Thread: call.Thread, IsOver: call.IsOver, MayOnlyRead: true}, info, true)
+	}
+}
+
+// Commit is Keep for a call that begins a commit to a database whose commits are watched. Its path is the database's.
+func (w *Watcher) Commit(call Syscall) bool {
+	if f := w.files.get(call.Path); f != nil {
+		f.countAsWritten()
 		return true
 	}
-	return w.keep(call, func() { w.keepLiveDatabase(call.Path, call) })
+	// It may have been opened before this run began, by a job that an earlier one has left behind.
+	if w.databases[call.Path] == nil {
+		w.databases[call.Path] = &liveDatabase{}
+	}
+	return w.databases[call.Path].isKept || w.keep(call, func() { w.keepLiveDatabase(call.Path, call) })
 }
 
 func (w *Watcher) keepLiveDatabase(path string, call Syscall) {

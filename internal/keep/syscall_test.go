@@ -17,8 +17,9 @@ type noProcesses struct{}
 func (noProcesses) Writers() func(fsx.Info) Writers {
 	return func(fsx.Info) Writers { return Writers{} }
 }
-func (noProcesses) IsBuilding(int) bool { return false }
-func (noProcesses) WatchCommits(string) {}
+func (noProcesses) WatchLog(string)            {}
+func (noProcesses) IsBuilding(int) bool        { return false }
+func (noProcesses) WatchCommits(string) func() { return func() {} }
 
 func TestACallThatIsMadeOnlyAfterTheRunHasEndedIsKept(t *testing.T) {
 	for name, c := range map[string]struct {

@@ -62,6 +62,9 @@ type Name struct {
 	inDir       bool // dir stands for the root
 }
 
+// Follows reports whether a link at the name's end is followed.
+func (n Name) Follows() bool { return n.follows }
+
 // The kernel's struct seccomp_notif and seccomp_notif_resp.
 type (
 	notification struct {
