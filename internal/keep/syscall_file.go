@@ -92,6 +92,7 @@ func (w *Watcher) keepWrite(call Syscall, info fsx.Info, exists bool) {
 	if !f.covers(info.Inode, call.Effect) || !isAsLeft {
 		w.closeAt(call.Path)
 		f = w.track(call.Path, info, call.Effect != rules.Appends)
+		f.opens[call.Thread] = call.IsOver // or a search for refunds would take the file for let go
 		if exists {
 			w.keepOpened(f, call)
 		} else {
@@ -168,6 +169,7 @@ func (w *Watcher) keepDeferred(isWanted func(*openedFile) bool) {
 		if f.isDeferred && isWanted(f) {
 			f.isDeferred = false
 			w.begin(f, k.journal.KeepContent)
+			f.cost = k.journal.TakeCost()
 		}
 	}
 	if err := k.journal.Pause(); err != nil {
