@@ -345,7 +345,7 @@ func TestSlowWorkShowsProgress(t *testing.T) {
 	u := newTerminal(t)
 	u.Sh(`cd "$OTHER"; git init -q slow; git -C slow remote add origin .git/../../../home; git -C slow config remote.origin.uploadpack 'sleep 2; false'`)
 	u.enter(`$SHIM --gc --roots "$OTHER"`)
-	Contains(t, u.expect("PROMPT> "), "\r\x1b[Klooking at ", "(1s)", "\r\x1b[Kkeep")
+	Contains(t, u.expect("PROMPT> "), "\r\x1b[Klooking at ", "(1s)", "\r\x1b[K\x1b[1mACTION")
 }
 
 func TestZshCompletesIDs(t *testing.T) {

@@ -117,14 +117,17 @@ func (c *call) sayWhatWouldCollect(decisions []gc.Decision, isOverBudget bool) {
 // sayExpiry says what has become of the checkpoints, if there are any.
 func (c *call) sayExpiry(expired int64, really bool) {
 	held := c.checkpoints().Bytes()
-	text := fmt.Sprintf("Checkpoints hold %s of their own budget of %s, and expire after %s.",
-		note.Bytes(held), note.Bytes(c.Checkpoint.Budget), note.Age(c.Checkpoint.Keep))
+	if held == 0 && expired == 0 {
+		return
+	}
+	c.sayParagraph(fmt.Sprintf("Checkpoints hold %s of their own budget of %s, and expire after %s.",
+		note.Bytes(held), note.Bytes(c.Checkpoint.Budget), note.Age(c.Checkpoint.Keep)))
 	switch {
 	case expired > 0 && really:
-		c.sayParagraph(text + " Another " + note.Bytes(expired) + " has just expired.")
+		c.sayParagraph("Another " + note.Bytes(expired) + " has just expired.")
 	case expired > 0:
-		c.sayParagraph(text + " With --collect, " + note.Bytes(expired) + " of that goes now.")
-	case held > 0:
-		c.sayParagraph(text + " For less, lower checkpoint.budget or checkpoint.keep in the config.")
+		c.sayParagraph("With --collect, " + note.Bytes(expired) + " of that goes now.")
+	default:
+		c.sayParagraph("For less, lower checkpoint.budget or checkpoint.keep in the config.")
 	}
 }
