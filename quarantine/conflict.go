@@ -45,9 +45,8 @@ type conflictCheck struct {
 	aboveRestored fsx.PathSet
 
 	// These describe the items that have been looked at, which are the run's later ones.
-	seen           map[subject]bool
-	movedBack      fsx.PathSet // the paths from which a rename is taken back
-	aboveMovedBack fsx.PathSet
+	seen      map[subject]bool
+	movedBack fsx.Trees // the paths from which a rename is taken back
 	// modesFirst are the trees whose modes are restored, which may open a way that is closed now.
 	modesFirst fsx.PathSet
 }
@@ -87,7 +86,7 @@ func newConflictCheck(r *receipt, curator Curator, ahead *forecast) *conflictChe
 	c := &conflictCheck{
 		curator: curator, ahead: ahead, turn: ahead.clone(),
 		coming: fsx.PathSet{}, restored: fsx.PathSet{}, aboveRestored: fsx.PathSet{},
-		seen: map[subject]bool{}, movedBack: fsx.PathSet{}, aboveMovedBack: fsx.PathSet{}, modesFirst: fsx.PathSet{},
+		seen: map[subject]bool{}, modesFirst: fsx.PathSet{},
 	}
 	for _, i := range r.items() {
 		if i.excluded || i.purged {
@@ -113,8 +112,7 @@ func (c *conflictCheck) pass(i *item) {
 	}
 	switch i.how {
 	case howRename:
-		c.movedBack[i.path] = true
-		c.aboveMovedBack.AddUpward(i.path)
+		c.movedBack.Add(i.path)
 	case howModes:
 		c.modesFirst[i.path] = true
 	}
@@ -123,7 +121,7 @@ func (c *conflictCheck) pass(i *item) {
 // isAsRestored reports whether path already has what the undo would leave there. That is no excuse for what a
 // rename takes to another path, where it never was.
 func (c *conflictCheck) isAsRestored(path string) bool {
-	return !c.movedBack.Covers(path) && !c.aboveMovedBack[path] && c.ahead.agrees(c.turn, path)
+	return !c.movedBack.Overlaps(path) && c.ahead.agrees(c.turn, path)
 }
 
 // checkItem returns what stands against undoing the item when its turn comes, but for later work at its

@@ -12,19 +12,18 @@ import (
 // leaveToWriters sets aside the items that have to wait for a step that is still open. Its program may yet write to
 // its path, and it has to be undone first. It reports whether any item is left.
 func (r *receipt) leaveToWriters() bool {
-	taken, aboveTaken := fsx.PathSet{}, fsx.PathSet{}
+	var taken fsx.Trees
 	placesOf := func(i *item) []string { return append(i.paths(), i.target()) }
 	take := func(i *item) {
 		for _, path := range placesOf(i) {
-			taken[path] = true
-			aboveTaken.AddUpward(path)
+			taken.Add(path)
 		}
 	}
 	for _, i := range r.unfinished() {
 		take(i)
 	}
 	for _, i := range slices.Backward(r.pending()) {
-		if slices.ContainsFunc(placesOf(i), func(path string) bool { return taken.Covers(path) || aboveTaken[path] }) {
+		if slices.ContainsFunc(placesOf(i), taken.Overlaps) {
 			i.excluded = true
 			take(i)
 		}

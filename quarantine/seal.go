@@ -112,17 +112,16 @@ func (i *item) reconcile(isLast bool, older earlier) (outcome Entrusted, changed
 func (r *receipt) dropWaived() {
 	items := r.pending()
 	lossless := !r.busy && !slices.ContainsFunc(items, func(i *item) bool { return !i.done.Bool("waived") })
-	later, aboveLater := fsx.PathSet{}, fsx.PathSet{}
+	var later fsx.Trees
 	for _, i := range slices.Backward(items) {
-		comesBack := later.Covers(i.path) || aboveLater[i.path]
+		comesBack := later.Overlaps(i.path)
 		stranded := i.how == howRename && !comesBack && fsx.Gone(i.path)
 		if i.done.Bool("waived") && (lossless || stranded) {
 			_ = i.drop() // it is dropped in memory, and harmless on disk
 			continue
 		}
 		for _, path := range i.paths() {
-			later[path] = true
-			aboveLater.AddUpward(path)
+			later.Add(path)
 		}
 	}
 }

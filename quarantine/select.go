@@ -14,17 +14,17 @@ import (
 // is followed through its renames; it returns the paths that are then wanted.
 func (r *receipt) narrow(selection Selection, follow bool) ([]string, error) {
 	wanted := r.withOwnSpellings(selection.Paths)
-	tops, aboveTops, known := fsx.PathSet{}, fsx.PathSet{}, 0
+	var tops fsx.Trees
+	known := 0
 	isWanted := func(path string) bool {
 		for ; known < len(wanted); known++ {
-			tops[wanted[known]] = true
-			aboveTops.AddUpward(wanted[known])
+			tops.Add(wanted[known])
 		}
 		return tops.Covers(path)
 	}
 	for _, whole := range r.pending() {
 		var inside []string // most items have none, and then cost the same however many paths there are
-		if !isWanted(whole.target()) && aboveTops[whole.target()] {
+		if !isWanted(whole.target()) && tops.AnyWithin(whole.target()) {
 			inside = wanted
 		}
 		pieces, err := whole.splitFor(inside)

@@ -71,14 +71,11 @@ func (r *Run) HasStrays() bool { return r.hasStrays }
 
 // PassOver tells the checkpoints that what happens at and below the paths is not to be kept.
 func (r *Run) PassOver(paths []string) {
-	marker := record.New("passed")
-	for _, path := range paths {
-		if slices.ContainsFunc(r.covered, func(covered string) bool { return fsx.Within(path, covered) || fsx.Below(covered, path) }) {
-			marker.Fields = append(marker.Fields, record.Field{Key: "path", Value: path})
-		}
-	}
-	if len(marker.Fields) > 0 {
-		r.mark(marker, "")
+	concerned := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !slices.ContainsFunc(r.covered, func(covered string) bool { return fsx.Within(path, covered) || fsx.Below(covered, path) })
+	})
+	if len(concerned) > 0 {
+		r.mark(record.New("passed").WithAll("path", concerned), "")
 	}
 }
 
@@ -95,10 +92,7 @@ func (r *Run) ExpectCleanRemoval(top, common string) {
 func (r *Run) ReportMissed(event note.Event, paths []string) {
 	marker := event.Record()
 	marker.Kind = "missed"
-	for _, path := range paths {
-		marker.Fields = append(marker.Fields, record.Field{Key: "path", Value: path})
-	}
-	r.mark(marker, "")
+	r.mark(marker.WithAll("path", paths), "")
 }
 
 // stillMissed returns the notes of ReportMissed that the checkpoints have not made wrong or needless, and leaves their lines in the history.

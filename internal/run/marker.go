@@ -24,12 +24,8 @@ func (r *Run) Report(event note.Event) { r.mark(event.Record(), r.pty) }
 
 // KeepQuietAbout says that the receipt may hold these paths without a note.
 func (r *Run) KeepQuietAbout(paths []string) {
-	marker := record.New("quiet")
-	for _, path := range paths {
-		marker.Fields = append(marker.Fields, record.Field{Key: "path", Value: path})
-	}
 	if len(paths) > 0 {
-		r.mark(marker, "")
+		r.mark(record.New("quiet").WithAll("path", paths), "")
 	}
 }
 

@@ -19,14 +19,14 @@ type oldData struct {
 	offset int64 // in the run's file
 	unsent int   // how many of the markers that did not go there have been read
 
-	standIns                  map[string]bool
-	sheltered, aboveSheltered fsx.PathSet
+	standIns  map[string]bool
+	sheltered fsx.Trees
 }
 
 func (r *Run) oldData() *oldData {
 	old := &r.old
 	if old.standIns == nil {
-		old.standIns, old.sheltered, old.aboveSheltered = map[string]bool{}, fsx.PathSet{}, fsx.PathSet{}
+		old.standIns = map[string]bool{}
 	}
 	text := r.linesFrom(old.offset)
 	for line := range bytes.Lines(text) {
@@ -49,8 +49,7 @@ func (old *oldData) add(marker record.Record) {
 			old.standIns[inode] = true
 		}
 	case shelteredMarker:
-		old.sheltered[marker.Get("path")] = true
-		old.aboveSheltered.AddUpward(marker.Get("path"))
+		old.sheltered.Add(marker.Get("path"))
 	}
 }
 
@@ -75,7 +74,4 @@ func (r *Run) IsStandIn(inode uint64) bool {
 func (r *Run) Shelter(path string) { r.mark(record.New(shelteredMarker).With("path", path), "") }
 
 // Sheltered reports whether path is at, below or above such a path.
-func (r *Run) Sheltered(path string) bool {
-	old := r.oldData()
-	return old.sheltered.Covers(path) || old.aboveSheltered[path]
-}
+func (r *Run) Sheltered(path string) bool { return r.oldData().sheltered.Overlaps(path) }

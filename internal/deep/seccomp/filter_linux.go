@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"unsafe"
 
-	"safeswap/internal/sys/sqlite"
-
 	"golang.org/x/sys/unix"
+
+	"safeswap/internal/sys/sqlite"
 )
 
 // A message is an unlinkat with this descriptor and flags that the kernel rejects.

@@ -97,17 +97,12 @@ func eachFileOfEntry(item quarantine.Item, whole keptFile, visit func(keptFile))
 // PathsOf returns the paths at which a receipt holds that kind. It leaves out those by which a purge would take
 // another kind too, unless that can be regenerated, and it does not trust a directory's name if git has work in it.
 func PathsOf(settings config.Settings, r quarantine.Contents, kind Kind) []string {
-	wanted, others, aboveOthers := fsx.PathSet{}, fsx.PathSet{}, fsx.PathSet{}
-	spare := func(path string) {
-		if !others[path] {
-			others[path] = true
-			aboveOthers.AddUpward(path)
-		}
-	}
+	wanted := fsx.PathSet{}
+	var spared fsx.Trees
 	for _, item := range r.Items {
 		isCheckpoints, isAppend := item.IsBackdated && item.IsPacked(), item.How == "append"
 		if isCheckpoints || (isAppend && kind != OldVersions) {
-			spare(item.Path)
+			spared.Add(item.Path)
 		}
 	}
 	eachFile(project.NewFinder(settings.Home, config.PasswdHome()), r, func(f keptFile) {
@@ -116,14 +111,14 @@ func PathsOf(settings config.Settings, r quarantine.Contents, kind Kind) []strin
 		case f.kind == kind && !isInCheckout:
 			wanted[f.top] = true
 		case f.kind != Regenerable || kind == Regenerable:
-			spare(f.top)
+			spared.Add(f.top)
 		}
 	})
 	maps.DeleteFunc(wanted, func(path string, _ bool) bool {
 		if kind == Regenerable { // which may be taken out of a removed tree
-			return aboveOthers[path] || mayBeTracked(path)
+			return spared.AnyWithin(path) || mayBeTracked(path)
 		}
-		return aboveOthers[path] || others.Covers(path)
+		return spared.Overlaps(path)
 	})
 	return slices.Sorted(maps.Keys(wanted))
 }

@@ -64,6 +64,29 @@ func (set PathSet) AddUpward(paths ...string) {
 	}
 }
 
+// Trees is a set of clean, absolute paths, each with all that is below it. Its zero value is empty.
+type Trees struct{ tops, above PathSet }
+
+// Add adds the tree at path.
+func (t *Trees) Add(path string) {
+	if t.tops == nil {
+		t.tops, t.above = PathSet{}, PathSet{}
+	}
+	if !t.tops[path] {
+		t.tops[path] = true
+		t.above.AddUpward(path)
+	}
+}
+
+// Covers reports whether path lies in one of the trees.
+func (t *Trees) Covers(path string) bool { return t.tops.Covers(path) }
+
+// AnyWithin reports whether one of the trees begins at or below path.
+func (t *Trees) AnyWithin(path string) bool { return t.above[path] }
+
+// Overlaps reports whether the tree at path has anything in common with one of them.
+func (t *Trees) Overlaps(path string) bool { return t.Covers(path) || t.AnyWithin(path) }
+
 // Locate returns the absolute path of the directory entry that word names
 // from dir. Links are followed in every component but the last, and ".." means
 // what it means to the kernel. The path is spelled as the disk has it, if dir is.

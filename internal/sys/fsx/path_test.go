@@ -52,6 +52,21 @@ func TestPathSets(t *testing.T) {
 	}
 }
 
+func TestTreesOverlapWhatIsAboveAndBelowThem(t *testing.T) {
+	var trees fsx.Trees
+	if trees.Overlaps("/") {
+		t.Error("the zero value is not empty")
+	}
+	trees.Add("/a/b")
+	for path, want := range map[string][3]bool{
+		"/a": {false, true, true}, "/a/b": {true, true, true}, "/a/b/c": {true, false, true}, "/a/bc": {false, false, false},
+	} {
+		if got := [3]bool{trees.Covers(path), trees.AnyWithin(path), trees.Overlaps(path)}; got != want {
+			t.Errorf("%s: got %v, want %v", path, got, want)
+		}
+	}
+}
+
 func TestLocateFollowsAllLinksButTheLast(t *testing.T) {
 	w := project(t, "ln -s src/lib deep")
 	for word, want := range map[string]string{

@@ -39,6 +39,17 @@ func (r Record) With(key, value string) Record {
 	return r
 }
 
+// WithAll is With for each of the values, at the cost of one copy.
+func (r Record) WithAll(key string, values []string) Record {
+	r.Fields = slices.Clip(r.Fields)
+	for _, value := range values {
+		if value != "" {
+			r.Fields = append(r.Fields, Field{key, value})
+		}
+	}
+	return r
+}
+
 // WithInt returns r with one more number.
 func (r Record) WithInt(key string, value int64) Record {
 	if value == 0 {

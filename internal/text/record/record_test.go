@@ -58,3 +58,11 @@ func TestRecordsBuiltFromOneShareNothing(t *testing.T) {
 		t.Errorf("%v, %v", one, two)
 	}
 }
+
+func TestWithAllIsWithForEachValue(t *testing.T) {
+	base := New("step").WithAll("n", []string{"1", "2", "3"}) // which leaves room in its fields
+	first, _ := base.WithAll("path", []string{"", "a"}), base.WithAll("path", []string{"b"})
+	if want := base.With("path", "").With("path", "a"); first.String() != want.String() {
+		t.Errorf("got %s, want %s", first, want)
+	}
+}
