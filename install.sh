@@ -10,7 +10,8 @@ usage: install.sh [--prefix DIR] [--from GIT_URL [--ref BRANCH_OR_TAG]]
 Installs DIR/bin/safe-swap-sh, built from this checkout or from GIT_URL,
 and its manual page and completions under DIR/share.
 DIR is $PREFIX, else /usr/local for root, else ~/.local.
-Uninstalling leaves the store and the config where they are.
+Uninstalling takes the agents' set-ups away first. It leaves the store and
+the config where they are.
 END
 }
 
@@ -58,12 +59,46 @@ for_fish=$share/fish/vendor_completions.d/safe-swap-sh.fish
 # The installer may itself run under the shim, and its leftovers need no receipt.
 discard() { SAFE_SWAP=off rm -rf "$@"; }
 
-if $uninstall; then
-	[ -e "$program" ] || echo "There is no $program."
-	discard "$program" "$bin/.safe-swap-twins" "$manual" "$for_bash" "$for_zsh" "$for_fish"
-	for ledger in "${XDG_DATA_HOME:-${HOME-}/.local/share}"/safe-swap/*.setup; do
-		[ ! -e "$ledger" ] || echo "$(basename "${ledger%.*.setup}") is still set up to use it, and is no longer protected."
+data=${XDG_DATA_HOME:-${HOME-}/.local/share}/safe-swap
+
+# Nothing may be left without a shell, so this stops if something would start the binary after it has gone.
+check_nothing_needs_it() {
+	users=$({ getent passwd || dscl . -list /Users UserShell || cat /etc/passwd; } 2>/dev/null |
+		program=$program awk -F '[: ] *' '$NF == ENVIRON["program"] { printf " %s", $1 }')
+	[ -z "$users" ] || die "$program is the login shell of$users; change that with chsh first"
+	case $(ps axeww 2>/dev/null) in
+	*"SHELL=$bin/.safe-swap-twins/"*) die "a program that --wrap has started is still running; quit it first" ;;
+	esac
+}
+
+remove_setups() {
+	source=$(readlink "$data/source" 2>/dev/null) || :
+	# shellcheck disable=SC3013 # every sh that is in use has -ef
+	if [ -x "$source" ] && [ ! "$source" -ef "$program" ]; then
+		echo "The agents' set-ups stay, because they belong to $source."
+		return
+	fi
+	# An earlier release lacks this option, and also the removal of all set-ups at once.
+	if "$program" --help --man >/dev/null 2>&1; then
+		"$program" --setup --remove
+		return
+	fi
+	for ledger in "$data"/*.setup; do
+		agent=${ledger##*/}
+		[ ! -e "$ledger" ] || "$program" --setup "${agent%%.*}" --remove || :
+		[ ! -e "$ledger" ] || die "${agent%%.*} is still set up; install this release, and then uninstall"
 	done
+}
+
+if $uninstall; then
+	if [ -e "$program" ]; then
+		check_nothing_needs_it
+		remove_setups || die "an agent is still set up, so nothing was uninstalled"
+	else
+		echo "There is no $program."
+		[ ! -e "$data/safe-swap-sh" ] || echo "To take the agents' set-ups away: $data/safe-swap-sh --setup --remove"
+	fi
+	discard "$program" "$bin/.safe-swap-twins" "$manual" "$for_bash" "$for_zsh" "$for_fish"
 	echo "Uninstalled. What it kept is still in the store (by default ~/.safe-swap)."
 	exit
 fi
@@ -105,23 +140,10 @@ if ! (cd "$work/home/project" && try -c 'rm -rf build' && [ ! -e build ] && try 
 fi
 
 echo "Installed $program. A delete and its undo worked."
-echo "Next, put it under your agent: safe-swap-sh --setup claude|codex|gemini|opencode, or safe-swap-sh --wrap AGENT"
+# A verb renews the copy that the agents' set-ups run.
+[ ! -L "$data/source" ] || "$program" --plan true >/dev/null 2>&1 || :
+echo "Next, put it under your agents: safe-swap-sh --setup"
 case :$PATH: in
 *:"$bin":*) ;;
 *) echo "It is not on your PATH yet. Add to your profile: export PATH=\"$bin:\$PATH\"" ;;
 esac
-
-config=${SAFE_SWAP_CONFIG:-${XDG_CONFIG_HOME:-${HOME-}/.config}/safe-swap/config.toml}
-if ! grep -qs '^ *auto *=' "$config"; then
-	echo "What is removed takes disk space until you free it. With retention.auto, whatever is over a week old and past 10 GB is deleted for good."
-	answer=''
-	# A config of the user's own would hide the system's.
-	if [ -t 0 ] && [ -t 1 ] && [ ! -e "$config" ] && [ ! -e /etc/safe-swap/config.toml ]; then
-		printf 'Switch that on? [y/N] '
-		read -r answer || :
-	fi
-	case $answer in
-	[yY]*) printf '[retention]\nauto = true\n' | put "$config" ;;
-	*) echo "To switch it on, put auto = true under [retention] in $config" ;;
-	esac
-fi

@@ -27,6 +27,10 @@ func installer(t *testing.T, home, script string, args ...string) (string, error
 	cmd := exec.Command("sh", append([]string{script}, args...)...)
 	cmd.Dir = home
 	cmd.Env = append(os.Environ(), "HOME="+home, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "PREFIX="+home+"/default")
+	// These would lead the uninstaller to the real set-ups of whoever runs the tests.
+	for _, name := range []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "SAFE_SWAP_HOME"} {
+		cmd.Env = append(cmd.Env, name+"=")
+	}
 	if Quick() {
 		realGo, err := exec.LookPath("go")
 		Must(t, err)
@@ -56,13 +60,22 @@ func TestInstaller(t *testing.T) {
 			t.Fatal(err, out)
 		}
 	}
+	settings := home + "/.claude/settings.json"
+	setUp := exec.Command(program, "--setup", "claude")
+	setUp.Dir, setUp.Env = repository, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.TempDir()}
+	Must(t, setUp.Run())
+	Must(t, os.MkdirAll(home+"/another prefix/bin", 0o755))
+	Must(t, os.WriteFile(home+"/another prefix/bin/safe-swap-sh", []byte("#!/bin/sh\nrm "+settings), 0o755))
+	if out, err := installer(t, home, script, "--uninstall", "--prefix", "another prefix"); err != nil || !fsx.Exists(settings) {
+		t.Fatal("the set-up of another installation has gone:", err, out)
+	}
 	for range 2 {
 		if out, err := installer(t, home, script, "--uninstall", "--prefix", "my prefix"); err != nil {
 			t.Fatal(err, out)
 		}
 	}
 	left, _ := fsx.Names(filepath.Dir(program))
-	if store, _ := fsx.Names(home + "/.safe-swap/trash"); len(left) > 0 || len(store) != 1 {
+	if store, _ := fsx.Names(home + "/.safe-swap/trash"); len(left) > 0 || len(store) != 1 || fsx.Exists(settings) {
 		t.Errorf("left %q, and the store holds %q", left, store)
 	}
 	for complaint, args := range map[string][]string{
@@ -72,5 +85,29 @@ func TestInstaller(t *testing.T) {
 		if Contains(t, out, complaint); err == nil {
 			t.Errorf("%q succeeded", args)
 		}
+	}
+}
+
+func TestTheUninstallerStopsWhileSomethingNeedsTheBinary(t *testing.T) {
+	t.Parallel()
+	script, err := os.ReadFile("../../install.sh")
+	Must(t, err)
+	const uninstall = "sh ~/install.sh --uninstall --prefix ~/.local"
+	for complaint, command := range map[string]string{
+		"nothing was uninstalled": "safe-swap-sh --setup claude; echo { >~/.claude/settings.json; " + uninstall,
+		"still running":           "safe-swap-sh --wrap env " + uninstall,
+		"login shell of dev":      `printf '#!/bin/sh\necho dev:x:1:1:A Dev:/:%s' ~/.local/bin/safe-swap-sh >"$BIN/getent"; chmod +x "$BIN/getent"; ` + uninstall,
+	} {
+		t.Run(complaint, func(t *testing.T) {
+			Need(t, "ps")
+			w := setupWorld(t)
+			w.Env["PATH"] = w.Home + "/.local/bin:" + w.Env["PATH"]
+			write(w, "~/install.sh", string(script))
+			installAt(w, "~/.local/bin/safe-swap-sh", "")
+			r := w.Run("bash", "-c", command)
+			if Contains(t, r.Stderr, complaint); r.Status != 1 || !fsx.Exists(w.Home+"/.local/bin/safe-swap-sh") {
+				t.Errorf("%+v", r)
+			}
+		})
 	}
 }

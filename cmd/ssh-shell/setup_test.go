@@ -47,7 +47,7 @@ func TestSetupIsProvedIdempotentAndReversible(t *testing.T) {
 				write(w, c.file, c.text)
 			}
 			files := func() string {
-				return w.Sh(`cd; find . -type f ! -name '*backup*' ! -path '*/safe-swap/bin/*' ! -path './.safe-swap/*' -exec cksum {} + | sort`)
+				return w.Sh(`cd; find . -type f ! -name '*backup*' ! -path './.safe-swap/*' -exec cksum {} + | sort`)
 			}
 			before := files()
 			if planned := succeeds(w, "--setup", c.agent, "--dry-run"); !strings.Contains(planned, "/safe-swap/bin") || files() != before {
@@ -69,6 +69,7 @@ func TestSetupIsProvedIdempotentAndReversible(t *testing.T) {
 			}
 			Contains(t, succeeds(w, "--doctor"), "deleted and undone by ~/.")
 			succeeds(w, "--setup", c.agent, "--remove")
+			succeeds(w, "--setup", "shells", "--remove")
 			if now := files(); now != before {
 				t.Fatalf("want\n%s\ngot\n%s", before, now)
 			}

@@ -105,7 +105,7 @@ func TestWrongUsage(t *testing.T) {
 			t.Errorf("%q: %+v", args, r)
 		}
 	}
-	Contains(t, w.Shim("--help").Stdout, "--undo ID|last")
+	Contains(t, w.Shim("--undo", "--help").Stdout, "--undo ID|last")
 	Contains(t, w.Shim("--version").Stdout, "safe-swap-sh 0.")
 }
 

@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"safeswap/internal/agent/handover"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/route"
 )
 
 // Agent describes one coding agent. Those of All need the fields that are marked as required.
@@ -96,7 +98,13 @@ type Agent struct {
 	patchField string
 	// denial returns the JSON with which a hook blocks a tool call. Required.
 	denial func(reason string) string
+
+	// program is the binary that its hooks and slash commands call, if that is not the running one. readSite sets it.
+	program string
 }
+
+// binary returns the path that the agent's hooks and slash commands call.
+func (a Agent) binary() string { return cmp.Or(a.program, route.Self()) }
 
 // Names returns the names of All.
 func Names() (names []string) {

@@ -12,8 +12,8 @@ type slashCommand struct {
 	instructions string
 }
 
-func slashCommands() []slashCommand {
-	program := route.Quote(route.Self())
+func (a Agent) slashCommands() []slashCommand {
+	program := route.Quote(a.binary())
 	return []slashCommand{
 		{
 			name:         "swaps",

@@ -28,7 +28,7 @@ func (s site) guides() []guide {
 	if s.commandFile == nil {
 		return guides
 	}
-	for _, c := range slashCommands() {
+	for _, c := range s.slashCommands() {
 		file, text := s.commandFile(c)
 		guides = append(guides, guide{path: filepath.Join(s.dir, file), text: text, command: "/" + c.name})
 	}

@@ -4,15 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"safeswap/internal/sys/route"
 )
 
 // hookInstaller is a way to make an agent call --hook.
 type hookInstaller interface {
 	// install adds the hooks to the site's draft, or takes them out.
 	install(s site, remove bool) error
-	// isInstalled reports whether a hook is in place, and leads to this binary. It may be an earlier release's.
+	// isInstalled reports whether a hook is in place, and leads to the site's binary. It may be an earlier release's.
 	isInstalled(s site) bool
 	// alone returns a file that holds our hooks and nothing else.
 	alone(a Agent) string
@@ -31,8 +29,8 @@ func (s site) hooksAreCurrent() (bool, error) {
 // plugin is a file of ours in the agent's directory. Its text names our program as "safe-swap-sh", in double quotes.
 type plugin struct{ file, text string }
 
-func (p plugin) alone(Agent) string {
-	return strings.Replace(p.text, `"safe-swap-sh"`, jsonString(route.Self()), 1)
+func (p plugin) alone(a Agent) string {
+	return strings.Replace(p.text, `"safe-swap-sh"`, jsonString(a.binary()), 1)
 }
 
 func (p plugin) install(s site, remove bool) error {
@@ -42,5 +40,5 @@ func (p plugin) install(s site, remove bool) error {
 
 func (p plugin) isInstalled(s site) bool {
 	text, err := os.ReadFile(filepath.Join(s.dir, p.file))
-	return err == nil && strings.Contains(string(text), jsonString(route.Self()))
+	return err == nil && strings.Contains(string(text), jsonString(s.binary()))
 }

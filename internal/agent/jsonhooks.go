@@ -119,9 +119,10 @@ func (a Agent) placeHook(hooks *confedit.JSON, sub subscription, remove bool) (e
 
 // isOurHook reports whether a --setup wrote the command, perhaps when the binary was elsewhere.
 func (a Agent) isOurHook(command string) bool {
-	return command == a.hookCommand() || (strings.HasSuffix(command, a.hookArguments()) && strings.Contains(command, "safe-swap"))
+	program, isHook := strings.CutSuffix(command, a.hookArguments())
+	return isHook && (program == route.Quote(route.Self()) || strings.Contains(program, "safe-swap"))
 }
 
-func (a Agent) hookCommand() string { return route.Quote(route.Self()) + a.hookArguments() }
+func (a Agent) hookCommand() string { return route.Quote(a.binary()) + a.hookArguments() }
 
 func (a Agent) hookArguments() string { return " --hook " + a.Name }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"safeswap/internal/agent/detect"
 	"safeswap/internal/agent/handover"
@@ -49,8 +50,10 @@ func (a Agent) hasCurrentHooks(home string) bool {
 	if home == "" || err != nil {
 		return false
 	}
-	areCurrent, err := s.hooksAreCurrent()
-	return err == nil && areCurrent && s.trustsOurHooks()
+	return slices.ContainsFunc(s.byEachBinary(), func(s site) bool {
+		areCurrent, err := s.hooksAreCurrent()
+		return err == nil && areCurrent && s.trustsOurHooks() && route.Runnable(s.binary())
+	})
 }
 
 // lentFile is a file for the agent to read. Its name may have slashes.

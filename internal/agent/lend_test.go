@@ -121,7 +121,7 @@ func TestCodexIsLentHooksUntilThoseOfItsSetupAreTrusted(t *testing.T) {
 	path := home + "/.codex/config.toml"
 	config := []string{filesIn(t, home)[path]}
 	for _, sub := range codexHooks().subscriptions(a) {
-		config = append(config, "[hooks.state."+sub.event+"]", "trusted_hash = "+jsonString(codexHookHash(sub, a.hookCommand())))
+		config = append(config, "[hooks.state."+sub.event+"]", "trusted_hash = "+jsonString(codexHookHash(sub, asSetUp(a, home).hookCommand())))
 	}
 	write(t, path, strings.Join(config, "\n"))
 	if launch := lend(t, "codex", home); launch.Args != nil || review(t, a, home).AwaitsTrust {

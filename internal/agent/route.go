@@ -26,9 +26,17 @@ type site struct {
 
 // readSite reads the agent's config into files. If that fails, the site lacks only its document.
 func (a Agent) readSite(home string, files *draft) (s site, err error) {
+	a.program = handover.Program(home)
 	s = site{Agent: a, home: home, dir: a.configDir(home), shells: handover.LastingAt(home), files: files}
 	s.document, err = files.document(s.configPath())
 	return s, err
+}
+
+// byEachBinary returns the site once for each binary that its hooks may name: the copy, or as earlier releases had it, this one.
+func (s site) byEachBinary() []site {
+	direct := s
+	direct.program = ""
+	return []site{s, direct}
 }
 
 func (s site) configPath() string { return s.configFile(s.dir) }
@@ -79,7 +87,7 @@ func (a Agent) Route(home, command string) (Route, error) {
 	if !handover.IsOurs(s.get(a.key)) {
 		return Route{}, ErrNotSetUp
 	}
-	r := Route{Config: s.configPath(), Args: a.start(s, command), Hooked: a.hook.isInstalled(s), HooksOff: s.hooksOff()}
+	r := Route{Config: s.configPath(), Args: a.start(s, command), Hooked: slices.ContainsFunc(s.byEachBinary(), a.hook.isInstalled), HooksOff: s.hooksOff()}
 	for _, name := range a.variableNames() {
 		if value := s.get(name); value != "" {
 			r.Variables = append(r.Variables, handover.Variable{Name: name, Value: value})

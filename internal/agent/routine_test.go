@@ -15,6 +15,8 @@ func TestWithoutRoutineDropsOnlyWhatIsKnown(t *testing.T) {
 		command = ` && eval 'true && export TMPDIR=/mine' && pwd`
 	)
 	hook := codex().hookCommand()
+	t.Setenv("HOME", "/h")
+	hookOfSetup := asSetUp(codex(), "/h").hookCommand()
 	shell := route.LastingPath("/data") + "/bash"
 	t.Setenv(claudeShellVariable, shell)
 	starter := "_srt_sock=/s; socat &\nseccomp " + shell + " -c " + route.Quote(source+command)
@@ -27,6 +29,7 @@ func TestWithoutRoutineDropsOnlyWhatIsKnown(t *testing.T) {
 		shell + " -c " + route.Quote(starter):        "",
 		foreignStarter:                               foreignStarter,
 		hook:                                         "",
+		hookOfSetup:                                  "",
 		hook + "; rm a":                              hook + "; rm a",
 		"other --hook codex":                         "other --hook codex",
 	} {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"safeswap/internal/agent/detect"
 	"safeswap/internal/agent/handover"
 	"safeswap/internal/text/record"
 )
@@ -17,8 +16,7 @@ import (
 type ledger []record.Record
 
 func (a Agent) ledgerPath(home string) string {
-	name := a.Name + "." + detect.Fingerprint(a.configDir(home)) + ".setup"
-	return filepath.Join(filepath.Dir(handover.LastingAt(home).Path), name)
+	return filepath.Join(filepath.Dir(handover.Program(home)), a.ledgerName(a.configDir(home)))
 }
 
 func (a Agent) readLedger(home string) (*Change, ledger, error) {

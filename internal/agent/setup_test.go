@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"safeswap/internal/agent/handover"
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/testenv"
 )
@@ -15,6 +16,12 @@ func setUp(t *testing.T, a Agent, home string, remove bool) int {
 	t.Helper()
 	testenv.Need(t, "bash")
 	a.hindrance = nil // it may depend on this machine's login shell
+	if program := handover.Program(home); remove {
+		testenv.Must(t, fsx.Erase(program))
+	} else { // it stands in for the copy of the binary, which --setup makes first
+		write(t, program, "")
+		testenv.Must(t, os.Chmod(program, 0o755))
+	}
 	changes, err := a.Setup(home, remove)
 	testenv.Must(t, err)
 	for _, c := range changes {
@@ -109,5 +116,19 @@ func TestOverrideFindsAProjectsFile(t *testing.T) {
 				t.Errorf("got %+v, %v", o, found)
 			}
 		})
+	}
+}
+
+// asSetUp returns the agent with the hooks that a set-up gives it.
+func asSetUp(a Agent, home string) Agent {
+	a.program = handover.Program(home)
+	return a
+}
+
+func TestASetupInADirectoryThatNoLedgerNamesIsAnError(t *testing.T) {
+	home, _ := newHome(t)
+	write(t, filepath.Dir(handover.Program(home))+"/"+claude().ledgerName("/elsewhere"), "set name=CLAUDE_CODE_SHELL ;\n")
+	if agents, err := SetUp(home); err == nil {
+		t.Fatalf("it passes for %d set-ups", len(agents))
 	}
 }

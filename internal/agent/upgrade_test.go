@@ -115,7 +115,7 @@ func expectUpgrade(t *testing.T, a Agent, home string) {
 	}
 	if hooks, isJSON := a.hook.(jsonHooks); isJSON {
 		text := filesIn(t, home)[filepath.Join(a.configDir(home), hooks.file)]
-		if strings.Count(text, a.hookCommand()) != len(hooks.subscriptions(a)) {
+		if strings.Count(text, asSetUp(a, home).hookCommand()) != len(hooks.subscriptions(a)) {
 			t.Errorf("want one hook for each event in:\n%s", text)
 		}
 	}
@@ -129,7 +129,7 @@ func TestAnUpgradeLeavesTheUsersHooksInTheirPlaces(t *testing.T) {
 	setUp(t, codex(), home, false)
 	hooks, err := new(draft).document(path)
 	testenv.Must(t, err)
-	for group, want := range map[string]string{"0": codex().hookCommand(), "1": "lint", "2": ""} {
+	for group, want := range map[string]string{"0": asSetUp(codex(), home).hookCommand(), "1": "lint", "2": ""} {
 		if got, _ := hooks.Get("hooks", "PreToolUse", group, "hooks", "0", "command"); got != want {
 			t.Errorf("group %s calls %q", group, got)
 		}

@@ -12,8 +12,8 @@ import (
 )
 
 func cat(c *call, flags *pflag.FlagSet) func([]string) error {
-	at := flags.String("at", "", "")
-	session := flags.String("session", "", "")
+	at := flags.String("at", "", "the `POINT` at which to take the file")
+	session := flags.String("session", "", aboutSession)
 	return func(args []string) error {
 		if len(args) != 1 || !flags.Changed("at") {
 			return c.usage("--cat takes one path, and --at with a point: prompt, a name, an id or a time")

@@ -39,9 +39,9 @@ func (c *call) checkpoints() checkpoint.Stores {
 }
 
 func checkpointVerb(c *call, flags *pflag.FlagSet) func([]string) error {
-	lists := flags.Bool("list", false, "")
-	drops := flags.Bool("drop", false, "")
-	inJSON := flags.Bool("json", false, "")
+	lists := flags.Bool("list", false, "list this project's named checkpoints")
+	drops := flags.Bool("drop", false, "let the named one go")
+	inJSON := flags.Bool("json", false, aboutJSON)
 	return func(args []string) error {
 		switch {
 		case len(args) > 1:

@@ -37,28 +37,19 @@ const (
 	statusUsage   = 2
 )
 
-// verb declares its flags, and returns what to do with the other arguments.
-type verb func(c *call, flags *pflag.FlagSet) func(args []string) error
-
-func verbs() map[string]verb {
-	return map[string]verb{
-		"--undo": undo, "--list": list, "--show": show, "--diff": diff, "--status": status, "--plan": plan, "--put": put,
-		"--purge": purge, "--gc": collect, "--pin": pin, "--unpin": pin, "--checkpoint": checkpointVerb,
-		"--log": logVerb, "--cat": cat, "--rewind": rewindVerb, "--ui": uiVerb,
-		"--wrap": wrap, "--setup": setup, "--hook": hook, "--doctor": examine, "--ghost": ghostVerb,
-		"--help": help, "--version": version, "--completion": completion,
-	}
-}
-
 // IsVerb reports whether a first argument is a verb, and not an option of the shell.
 func IsVerb(arg string) bool {
 	name, _, _ := strings.Cut(arg, "=")
-	return strings.HasPrefix(name, "--") && verbs()[name] != nil
+	if !strings.HasPrefix(name, "--") { // as for nearly every shell command, which must not pay for the table
+		return false
+	}
+	_, found := findVerb(name)
+	return found
 }
 
 // IsVerbWithoutDashes reports whether a first argument is a verb's name, and no script that a shell would find.
 func IsVerbWithoutDashes(arg string) bool {
-	if verbs()["--"+arg] == nil {
+	if _, found := findVerb("--" + arg); !found {
 		return false
 	}
 	return !slices.ContainsFunc(append(filepath.SplitList(os.Getenv("PATH")), "."), func(dir string) bool {
@@ -103,7 +94,7 @@ func fail(message string, details ...string) error {
 }
 
 func (c *call) usage(message string) error {
-	return &failure{statusUsage, message, []string{"See: " + c.program + " --help"}}
+	return &failure{statusUsage, message, []string{"See: " + c.program + " --help " + strings.TrimPrefix(c.verb, "--")}}
 }
 
 // Main runs the verb in args[0] and returns the exit status.
@@ -115,6 +106,7 @@ func Main(args []string) int {
 	if hasAttached {
 		args = append([]string{attached}, args...)
 	}
+	c.outlastUpgrades(name)
 	if name != "--hook" && name != "--doctor" { // a hook is silent, and the doctor lists the problems itself
 		note.Print(os.Stderr, c.Problems...)
 	}
@@ -130,11 +122,16 @@ func (c *call) runVerb(name string, args []string) error {
 	c.verb = name
 	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	do := verbs()[name](c, flags)
+	v, _ := findVerb(name) // only a verb gets here
+	do := v.declare(c, flags)
+	if name == "--help" && IsVerb(first(args)) {
+		args = append([]string{"--"}, args...) // or it would pass for an option
+	}
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		err = help(c, flags)(nil)
+		c.sayHelp(v)
+		err = nil
 	case err != nil:
 		err = c.usage(name + ": " + err.Error())
 	default:

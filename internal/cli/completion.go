@@ -67,22 +67,20 @@ func (c *call) sayCompletions(words []string) error {
 	return nil
 }
 
-// flagsOf returns the flags of a verb.
-func flagsOf(name string) *pflag.FlagSet {
-	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
-	if declare := verbs()[name]; declare != nil {
-		declare(&call{}, flags)
-	}
-	return flags
-}
-
 // complete returns what the last of the words may be, each perhaps with a tab and a description.
 func (c *call) complete(words []string) (found []string) {
 	if len(words) == 1 {
-		return slices.Sorted(maps.Keys(verbs()))
+		for _, v := range verbs() {
+			found = append(found, v.name+"\t"+v.summary)
+		}
+		return found
 	}
 	name := words[0]
-	flags := flagsOf(name)
+	v, isVerb := findVerb(name)
+	if !isVerb {
+		return nil
+	}
+	flags := v.flags()
 	last := len(words) - 1
 	if takesPoint := words[last-1] == "--at" || (words[last-1] == "--since" && (name == "--log" || name == "--diff")); takesPoint {
 		return c.completePoints()
@@ -94,18 +92,24 @@ func (c *call) complete(words []string) (found []string) {
 		return nil
 	}
 	if strings.HasPrefix(words[last], "-") {
-		flags.VisitAll(func(flag *pflag.Flag) { found = append(found, "--"+flag.Name) })
+		flags.VisitAll(func(flag *pflag.Flag) {
+			_, text := pflag.UnquoteUsage(flag)
+			found = append(found, "--"+flag.Name+"\t"+text)
+		})
 		return found
 	}
-	if name == "--purge" || name == "--pin" || name == "--unpin" { // these take any number of ids
-		return c.completeIDs(name)
+	if v.operands == nil {
+		return nil
+	}
+	if takesManyIDs := v.forms[0] == "ID..."; takesManyIDs {
+		return v.operands(c)
 	}
 	for i := 1; i < last; i++ {
 		if !strings.HasPrefix(words[i], "-") && !takesValue(flags, words[i-1]) {
 			return nil // only paths follow the first operand
 		}
 	}
-	return c.completeFirstOperand(name)
+	return v.operands(c)
 }
 
 // takesValue reports whether word is a flag that uses up the next word.
@@ -115,22 +119,22 @@ func takesValue(flags *pflag.FlagSet, word string) bool {
 	return isFlag && flag != nil && flag.NoOptDefVal == ""
 }
 
-func (c *call) completeFirstOperand(verb string) (found []string) {
-	switch verb {
-	case "--undo", "--show", "--diff":
-		return c.completeIDs(verb)
-	case "--rewind":
-		return c.completePoints()
-	case "--ghost":
-		return slices.Sorted(maps.Keys(ghostActions()))
-	case "--completion":
-		return []string{"bash", "zsh", "fish"}
-	case "--setup", "--hook":
-		for _, a := range agent.All() {
-			found = append(found, a.Name+"\t"+a.Title)
-		}
+func (*call) completeGhostActions() []string { return slices.Sorted(maps.Keys(ghostActions())) }
+
+func (*call) completeShells() []string { return []string{"bash", "zsh", "fish"} }
+
+func (*call) completeAgents() (found []string) {
+	for _, a := range agent.All() {
+		found = append(found, a.Name+"\t"+a.Title)
 	}
 	return found
+}
+
+func (*call) completeTopics() (found []string) {
+	for _, v := range verbs() {
+		found = append(found, strings.TrimPrefix(v.name, "--")+"\t"+v.summary)
+	}
+	return append(found, environmentTopic)
 }
 
 func (c *call) completePoints() []string {
@@ -142,10 +146,14 @@ func (c *call) completePoints() []string {
 	return found
 }
 
-func (c *call) completeIDs(verb string) []string {
+func (c *call) completeReceipts() []string { return c.completeIDs(false) }
+
+func (c *call) completeUndoable() []string { return c.completeIDs(true) }
+
+func (c *call) completeIDs(onlyUndoable bool) []string {
 	found := []string{"last"}
 	for _, r := range c.search(query{tools: true, most: 50}) {
-		if r.Undoable() || verb == "--show" {
+		if r.Undoable() || !onlyUndoable {
 			found = append(found, fmt.Sprintf("%s\t%.60s", r.ID, paint(plain, commandOf(r))))
 		}
 	}

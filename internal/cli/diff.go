@@ -18,11 +18,11 @@ import (
 )
 
 func diff(c *call, flags *pflag.FlagSet) func([]string) error {
-	since := flags.String("since", "", "")
-	session := flags.String("session", "", "")
+	since := flags.String("since", "", "compare the project at this `POINT` with now")
+	session := flags.String("session", "", aboutSession)
 	var style diffStyle
-	flags.BoolVar(&style.isStat, "stat", false, "")
-	flags.BoolVar(&style.inJSON, "json", false, "")
+	flags.BoolVar(&style.isStat, "stat", false, "with --since, only count the changed lines of each file")
+	flags.BoolVar(&style.inJSON, "json", false, "with --since, "+aboutJSON)
 	return func(args []string) error {
 		if flags.Changed("since") {
 			paths, err := c.locateAll(args)

@@ -11,7 +11,7 @@ import (
 )
 
 func examine(c *call, flags *pflag.FlagSet) func([]string) error {
-	asJSON := flags.Bool("json", false, "")
+	asJSON := flags.Bool("json", false, aboutJSON)
 	return func(args []string) error {
 		if len(args) > 0 {
 			return c.usage("--doctor takes no " + note.Word(args[0]))

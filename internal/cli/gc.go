@@ -27,15 +27,15 @@ import (
 const autoTime = 10 * time.Second
 
 func collect(c *call, flags *pflag.FlagSet) func([]string) error {
-	roots := flags.StringSlice("roots", nil, "")
-	protect := flags.StringArray("protect", nil, "")
-	budget := flags.String("budget", "", "")
-	receipt := flags.String("receipt", "", "")
-	offline := flags.Bool("offline", false, "")
-	inJSON := flags.Bool("json", false, "")
-	really := flags.Bool("collect", false, "")
-	auto := flags.Bool("auto", false, "")
-	flags.String("older", "", "")
+	roots := flags.StringSlice("roots", nil, "also judge each entry of this `DIR`; commas part several")
+	protect := flags.StringArray("protect", nil, "keep this `PATH` too")
+	budget := flags.String("budget", "", "how much may stay, as a `SIZE` such as 5G")
+	receipt := flags.String("receipt", "", "also write the decisions to this `FILE`, as JSON")
+	offline := flags.Bool("offline", false, "ask no remote, and so keep every checkout that has one")
+	inJSON := flags.Bool("json", false, aboutJSON)
+	really := flags.Bool("collect", false, "delete what could go")
+	auto := flags.Bool("auto", false, "collect one slice, as retention.auto does")
+	flags.String("older", "", "keep whatever is younger than this `AGE`")
 	return func(args []string) error {
 		switch {
 		case len(args) > 0:

@@ -57,12 +57,12 @@ func (a ghostAction) check(flags *pflag.FlagSet) (err error) {
 
 func ghostVerb(c *call, flags *pflag.FlagSet) func([]string) error {
 	g := &ghostCall{call: c}
-	flags.BoolVar(&g.inJSON, "json", false, "")
-	flags.BoolVar(&g.html, "html", false, "")
-	flags.BoolVar(&g.force, "force", false, "")
-	flags.BoolVar(&g.open, "open", false, "")
-	flags.BoolVar(&g.approve, "approve", false, "")
-	flags.BoolVar(&g.connected, "allow-network", false, "")
+	flags.BoolVar(&g.inJSON, "json", false, "with status, verify or apply, print JSON")
+	flags.BoolVar(&g.html, "html", false, "with diff, print a page that needs no server")
+	flags.BoolVar(&g.force, "force", false, "with apply, also replace real files that have changed")
+	flags.BoolVar(&g.open, "open", false, "with ui, open the page")
+	flags.BoolVar(&g.approve, "approve", false, "with verify, accept the suggested test command")
+	flags.BoolVar(&g.connected, "allow-network", false, "with run, leave the network on")
 	flags.SetInterspersed(false) // parsing stops at the action, because what follows run's program is the program's
 	return func(args []string) error {
 		name := first(args)

@@ -78,10 +78,10 @@ func (c *call) search(q query) (receipts []quarantine.Receipt) {
 }
 
 func list(c *call, flags *pflag.FlagSet) func([]string) error {
-	all := flags.Bool("all", false, "")
-	inJSON := flags.Bool("json", false, "")
-	path := flags.String("path", "", "")
-	flags.String("since", "", "")
+	all := flags.Bool("all", false, "list them all, also those of agents' own tools")
+	inJSON := flags.Bool("json", false, aboutJSON)
+	path := flags.String("path", "", "only those that hold this `PATH`")
+	flags.String("since", "", "only those since `WHEN`, such as 2h or noon")
 	return func(args []string) (err error) {
 		if len(args) > 0 {
 			word := note.Word(args[0])

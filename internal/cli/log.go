@@ -39,11 +39,11 @@ type logJSON struct {
 }
 
 func logVerb(c *call, flags *pflag.FlagSet) func([]string) error {
-	since := flags.String("since", "", "")
-	session := flags.String("session", "", "")
-	path := flags.String("path", "", "")
-	all := flags.Bool("all", false, "")
-	inJSON := flags.Bool("json", false, "")
+	since := flags.String("since", "", "only what came after this `POINT`")
+	session := flags.String("session", "", "only the agent's session with this `ID`")
+	path := flags.String("path", "", "only what changed this `PATH`")
+	all := flags.Bool("all", false, "the whole history")
+	inJSON := flags.Bool("json", false, aboutJSON)
 	return func(args []string) (err error) {
 		if len(args) > 0 {
 			return c.usage("--log takes no " + note.Word(args[0]) + "; for one file's history, put --path before it")

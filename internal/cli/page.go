@@ -13,7 +13,7 @@ import (
 )
 
 func uiVerb(c *call, flags *pflag.FlagSet) func([]string) error {
-	open := flags.Bool("open", false, "")
+	open := flags.Bool("open", false, "open the page in your browser")
 	return func(args []string) error {
 		isInView, _, _ := layers.All().Ghost.Views(c.Store) // in a view that cannot be told, the store is read-only
 		switch {

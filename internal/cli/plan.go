@@ -27,7 +27,7 @@ type planJSON struct {
 }
 
 func plan(c *call, flags *pflag.FlagSet) func([]string) error {
-	asJSON := flags.Bool("json", false, "")
+	asJSON := flags.Bool("json", false, aboutJSON)
 	return func(args []string) error {
 		if len(args) != 1 {
 			return c.usage("--plan takes one command, in quotes")

@@ -22,10 +22,10 @@ func onlyTheUser(what string) error {
 }
 
 func purge(c *call, flags *pflag.FlagSet) func([]string) error {
-	yes := flags.BoolP("yes", "y", false, "")
-	path := flags.String("path", "", "")
-	flags.String("older", "", "")
-	kindWord := flags.String("kind", "", "")
+	yes := flags.BoolP("yes", "y", false, "do not ask")
+	path := flags.String("path", "", "only this `PATH`, which also goes from the checkpoints")
+	flags.String("older", "", "every receipt that is older than this `AGE`")
+	kindWord := flags.String("kind", "", "only this `KIND`: "+strings.Join(kindWords(), ", "))
 	return func(args []string) error {
 		kind, err := c.kindNamed(*kindWord, flags)
 		if err != nil {

@@ -28,12 +28,12 @@ type rewindCall struct {
 
 func rewindVerb(c *call, flags *pflag.FlagSet) func([]string) error {
 	r := &rewindCall{}
-	flags.BoolVar(&r.request.Force, "force", false, "")
-	flags.BoolVar(&r.request.SkipConflicts, "skip-conflicts", false, "")
-	flags.BoolVar(&r.dryRun, "dry-run", false, "")
-	flags.BoolVar(&r.inJSON, "json", false, "")
-	flags.BoolVarP(&r.yes, "yes", "y", false, "")
-	session := flags.String("session", "", "")
+	flags.BoolVar(&r.request.Force, "force", false, aboutForce)
+	flags.BoolVar(&r.request.SkipConflicts, "skip-conflicts", false, aboutSkip)
+	flags.BoolVar(&r.dryRun, "dry-run", false, aboutDryRun)
+	flags.BoolVar(&r.inJSON, "json", false, aboutJSON)
+	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask before taking back others' work")
+	session := flags.String("session", "", "take back only the work of the session with this `ID`")
 	return func(args []string) (err error) {
 		isInView, _, _ := layers.All().Ghost.Views(c.Store) // in a view that cannot be told, the store is read-only
 		switch {

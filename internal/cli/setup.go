@@ -12,121 +12,157 @@ import (
 	"safeswap/internal/agent"
 	"safeswap/internal/agent/detect"
 	"safeswap/internal/agent/handover"
+	"safeswap/internal/project"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/route"
 	"safeswap/internal/text/note"
 	"safeswap/internal/text/secret"
 )
 
+// setupCall is one use of --setup.
+type setupCall struct {
+	*call
+	remove, dryRun, yes bool
+}
+
 func setup(c *call, flags *pflag.FlagSet) func([]string) error {
-	remove := flags.Bool("remove", false, "")
-	dryRun := flags.Bool("dry-run", false, "")
+	s := &setupCall{call: c}
+	flags.BoolVar(&s.remove, "remove", false, "take the set-up away; without an agent, all of them")
+	flags.BoolVar(&s.dryRun, "dry-run", false, aboutDryRun)
+	flags.BoolVarP(&s.yes, "yes", "y", false, "set up every agent that is found, without asking")
 	return func(args []string) error {
-		if len(args) != 1 {
+		switch {
+		case len(args) > 1:
 			return c.usage("--setup takes one of " + strings.Join(agent.Names(), ", ") + ", or shells")
-		}
-		if args[0] == "shells" {
-			return c.setupShells(*remove, *dryRun)
+		case first(args) == "shells":
+			return s.setUpShells()
+		case c.Home == "":
+			return fail("there is no home directory, and so no config to change")
+		case len(args) == 0 && s.remove:
+			return s.removeAll()
+		case len(args) == 0:
+			return s.offerAll()
 		}
 		a, err := agent.Named(args[0])
 		if err != nil {
 			return c.usage("--setup: " + err.Error() + "; any other agent starts with " + c.program + " --wrap")
 		}
-		if c.Home == "" {
-			return fail("there is no home directory, and so no config to change")
-		}
-		changes, err := a.Setup(c.Home, *remove)
-		for _, change := range changes {
-			err = errors.Join(err, change.Writable())
-		}
-		if err == nil && !*remove && !*dryRun {
-			_, err = handover.Lasting(c.Home)
-			detect.EnableStamps(c.Store)
-		}
-		if err != nil {
-			return fail(err.Error(), "Nothing was changed.")
-		}
-		for _, change := range changes {
-			if err := c.apply(change, *dryRun); err != nil {
-				return fail(fmt.Sprintf("cannot write %s: %s", c.wholePath(change.Path), note.Cause(err)))
-			}
-		}
-		c.concludeSetup(a, len(changes) > 0, *remove, *dryRun)
-		return nil
+		return s.setUp(a)
 	}
 }
 
+// setUp makes or removes one agent's set-up.
+func (s *setupCall) setUp(a agent.Agent) error {
+	changes, err := a.Setup(s.Home, s.remove)
+	for _, change := range changes {
+		err = errors.Join(err, change.Writable())
+	}
+	if err == nil && !s.remove && !s.dryRun {
+		err = s.layOutShells()
+		detect.EnableStamps(s.Store)
+	}
+	if err != nil {
+		return fail(err.Error(), "Nothing was changed for "+a.Title+".")
+	}
+	for _, change := range changes {
+		if err := s.apply(change); err != nil {
+			return err
+		}
+	}
+	s.concludeFor(a, len(changes) > 0)
+	return nil
+}
+
+// layOutShells copies this binary, and lays out the directory that configs name. The copy does not follow a binary in the project or
+// the temp directory: a sandboxed command may write there, and the hooks would run its work outside the sandbox.
+func (s *setupCall) layOutShells() error {
+	self, here := route.Self(), s.placeOf(s.dir)
+	isExposed := fsx.IsTemporary(self) || (here.Kind != project.None && fsx.Within(self, here.Root))
+	if _, err := handover.Lasting(s.Home, !isExposed); err != nil {
+		return fmt.Errorf("cannot lay out %s: %s", note.Word(handover.LastingAt(s.Home).Path), note.Cause(err))
+	}
+	if !route.HasCommand() { // as under npx, whose cache may be gone by the time that the user types this
+		s.program = s.wholePath(handover.Program(s.Home))
+	}
+	return nil
+}
+
 // apply shows a change, and makes it unless this is a dry run.
-func (c *call) apply(change agent.Change, dryRun bool) (err error) {
-	name := c.wholePath(change.Path)
+func (s *setupCall) apply(change agent.Change) error {
+	name := s.wholePath(change.Path)
 	switch {
 	case !change.Ours:
 		for line := range strings.Lines(udiff.Unified(name, name, string(change.Before), string(change.After))) {
 			if strings.HasPrefix(line, " ") && strings.HasSuffix(name, ".env") {
 				continue // a line of context may hold a secret
 			}
-			c.say(strings.ReplaceAll(strings.TrimRight(secret.Mask(line), "\r\n"), "\t", "    "))
+			s.say(strings.ReplaceAll(strings.TrimRight(secret.Mask(line), "\r\n"), "\t", "    "))
 		}
 	case change.After == nil:
-		c.say("- " + name)
+		s.say("- " + name)
 	default:
-		c.say("+ " + name)
+		s.say("+ " + name)
 	}
-	var backup string
-	if !dryRun {
-		backup, err = change.Apply()
+	if s.dryRun {
+		return nil
 	}
+	backup, err := change.Apply()
 	if backup != "" {
-		c.say("The old file is " + c.wholePath(backup))
+		s.say("The old file is " + s.wholePath(backup))
 	}
-	return err
+	if err != nil {
+		return fail("cannot write " + name + ": " + note.Cause(err))
+	}
+	return nil
 }
 
-func (c *call) concludeSetup(a agent.Agent, changed, remove, dryRun bool) {
+func (s *setupCall) concludeFor(a agent.Agent, changed bool) {
 	switch {
-	case !changed && remove:
-		c.say(a.Title + " is not set up. Nothing to change.")
+	case !changed && s.remove:
+		s.say(a.Title + " is not set up. Nothing to change.")
 	case !changed:
-		c.say(a.Title + " is set up already. Nothing to change.")
-	case dryRun:
-		c.say("Nothing was changed.")
-	case remove:
-		c.say(a.Title + " is no longer protected, from its next start.")
+		s.say(a.Title + " is set up already. Nothing to change.")
+	case s.dryRun:
+		s.say("Nothing was changed.")
+	case s.remove:
+		s.say(a.Title + " is no longer protected, from its next start.")
 	default:
-		c.say("")
-		c.say(a.Title + " is set up, from its next start. Check it: " + c.program + " --doctor")
-		r, _ := a.Route(c.Home, "") // Setup has just made the same checks
+		s.say("")
+		s.say(a.Title + " is set up, from its next start. Check it: " + s.program + " --doctor")
+		r, _ := a.Route(s.Home, "") // Setup has just made the same checks
 		if r.HooksOff != "" {
-			c.say("What its file tools change is NOT kept while you have " + r.HooksOff + ".")
+			s.say("What its file tools change is NOT kept while you have " + r.HooksOff + ".")
 		}
-		review, _ := a.Review(c.Home) // Setup has just read the same files
+		review, _ := a.Review(s.Home) // Setup has just read the same files
 		for _, command := range review.Taken {
-			c.say("You have a " + command + " of your own, which stays as it is.")
+			s.say("You have a " + command + " of your own, which stays as it is.")
 		}
 		for line := range strings.Lines(a.AfterSetup) {
-			c.say(strings.TrimSpace(line))
+			s.say(strings.TrimSpace(line))
 		}
 	}
 }
 
-// setupShells lays out the directory that recipes and images name.
-func (c *call) setupShells(remove, dryRun bool) error {
-	d := handover.LastingAt(c.Home)
+// setUpShells lays out the directory that recipes and images name, or deletes it.
+func (s *setupCall) setUpShells() error {
 	switch {
-	case c.Home == "" && os.Getenv("XDG_DATA_HOME") == "":
+	case s.Home == "" && os.Getenv("XDG_DATA_HOME") == "":
 		return fail("there is no home directory: name a place with XDG_DATA_HOME")
-	case dryRun:
-	case remove:
-		for _, a := range agent.All() {
-			if _, err := a.Route(c.Home, ""); !errors.Is(err, agent.ErrNotSetUp) {
-				return fail(a.Title+" may still use it", "First: "+c.program+" --setup "+a.Name+" --remove")
-			}
+	case s.dryRun:
+	case s.remove:
+		agents, err := agent.SetUp(s.Home)
+		if err != nil {
+			return err
 		}
-		return fsx.Erase(d.Path)
+		if len(agents) > 0 {
+			return fail(agents[0].Title+" may still use it", "To take every set-up away: "+s.program+" --setup --remove")
+		}
+		return handover.Erase(s.Home)
 	default:
-		if _, err := handover.Lasting(c.Home); err != nil {
-			return fail("cannot lay out " + note.Word(d.Path) + ": " + note.Cause(err))
+		if err := s.layOutShells(); err != nil {
+			return err
 		}
 	}
-	c.say(d.Path)
+	s.say(handover.LastingAt(s.Home).Path)
 	return nil
 }

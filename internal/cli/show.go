@@ -63,7 +63,7 @@ func (c *call) read(verb string, args []string) (quarantine.Contents, error) {
 }
 
 func show(c *call, flags *pflag.FlagSet) func([]string) error {
-	inJSON := flags.Bool("json", false, "")
+	inJSON := flags.Bool("json", false, aboutJSON)
 	return func(args []string) error {
 		contents, err := c.read("--show", args)
 		if err != nil {

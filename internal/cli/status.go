@@ -36,7 +36,7 @@ type statusJSON struct {
 }
 
 func status(c *call, flags *pflag.FlagSet) func([]string) error {
-	inJSON := flags.Bool("json", false, "")
+	inJSON := flags.Bool("json", false, aboutJSON)
 	return func(args []string) error {
 		if len(args) > 0 {
 			return c.usage("--status takes no " + note.Word(args[0]))

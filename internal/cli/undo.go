@@ -13,14 +13,14 @@ import (
 
 func undo(c *call, flags *pflag.FlagSet) func([]string) error {
 	options := quarantine.UndoOptions{Curator: &git.Curator{}}
-	flags.BoolVar(&options.Force, "force", false, "")
-	flags.BoolVar(&options.SkipConflicts, "skip-conflicts", false, "")
-	flags.BoolVar(&options.DryRun, "dry-run", false, "")
-	to := flags.String("to", "", "")
-	inJSON := flags.Bool("json", false, "")
-	all := flags.Bool("all", false, "")
-	step := flags.Int64("step", 0, "")
-	flags.String("since", "", "")
+	flags.BoolVar(&options.Force, "force", false, aboutForce)
+	flags.BoolVar(&options.SkipConflicts, "skip-conflicts", false, aboutSkip)
+	flags.BoolVar(&options.DryRun, "dry-run", false, aboutDryRun)
+	to := flags.String("to", "", "copy what was kept into `DIR`, and change nothing else")
+	inJSON := flags.Bool("json", false, aboutJSON)
+	all := flags.Bool("all", false, "with --since, in every project")
+	step := flags.Int64("step", 0, "with --to, only step `N` of --show")
+	flags.String("since", "", "every command of this project since `WHEN`, such as 20m")
 	return func(args []string) error {
 		since, err := c.when(flags, "since")
 		rewinds := flags.Changed("since")

@@ -26,7 +26,7 @@ import (
 
 func wrap(c *call, flags *pflag.FlagSet) func([]string) error {
 	flags.SetInterspersed(false) // what follows the program is the program's
-	wantsDeep := flags.Bool("deep", false, "")
+	wantsDeep := flags.Bool("deep", false, "also keep what the program itself destroys anywhere (Linux)")
 	return func(args []string) error {
 		if len(args) == 0 || args[0] == "" {
 			return c.usage("--wrap takes the program to start, such as: " + c.program + " --wrap " + agent.Names()[0])

@@ -99,8 +99,7 @@ func Find(home string) string {
 		}
 		return named
 	}
-	dir := fsx.DirFrom("XDG_CONFIG_HOME", home, ".config")
-	for _, path := range []string{filepath.Join(dir, "safe-swap", "config.toml"), systemFile} {
+	for _, path := range []string{UsersFile(home), systemFile} {
 		_, err := os.Lstat(path)
 		// A home that cannot be searched holds no config of this user's.
 		absent := fsx.Absent(err) || errors.Is(err, fs.ErrPermission)
@@ -109,6 +108,18 @@ func Find(home string) string {
 		}
 	}
 	return ""
+}
+
+// UsersFile returns where the user's own config belongs. It need not exist.
+func UsersFile(home string) string {
+	return filepath.Join(fsx.DirFrom("XDG_CONFIG_HOME", home, ".config"), "safe-swap", "config.toml")
+}
+
+// Parse returns the settings in the text of a config, and one message for each problem. path is for those messages.
+func Parse(text []byte, path, home string) (Config, []string) {
+	c := Default(home)
+	problems := (&decoder{config: &c, path: path, home: home}).decode(text)
+	return c, problems
 }
 
 // loadFile reads the file at path, if any, and returns one message for each
@@ -122,7 +133,7 @@ func loadFile(path, home string) (Config, []string) {
 	if err != nil {
 		return c, []string{"config " + note.Word(path) + ": " + note.Cause(err) + "; using the defaults"}
 	}
-	return c, (&decoder{config: &c, path: path, home: home}).decode(text)
+	return Parse(text, path, home)
 }
 
 // readSmall refuses what would hang or swamp every shell command.

@@ -146,9 +146,8 @@ func (r *Run) compose(events []note.Event) []string {
 
 // Program returns what the user has to type to reach this binary's verbs.
 func Program() string {
-	const name = "safe-swap-sh"
-	if self := route.Self(); !route.OnPath(name) && strings.HasSuffix(self, "/"+name) {
+	if self := route.Self(); !route.HasCommand() && strings.HasSuffix(self, "/"+route.ProgramName) {
 		return note.Word(self)
 	}
-	return name
+	return route.ProgramName
 }

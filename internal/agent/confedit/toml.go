@@ -71,22 +71,37 @@ func (d *tomlFile) try(wanted map[string]string, bodies []string) bool {
 	})
 }
 
-const tomlString = `"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`
+const tomlValue = `"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|true|false`
 
 // assignments finds each place that may set name: the whole, then its value.
 func (d *tomlFile) assignments(name string) [][]int {
-	return regexp.MustCompile(`(?:[\w"'-]+\.)*["']?`+regexp.QuoteMeta(name)+`["']?[ \t]*=[ \t]*(`+tomlString+`)`).
+	return regexp.MustCompile(`(?:[\w"'-]+\.)*["']?`+regexp.QuoteMeta(name)+`["']?[ \t]*=[ \t]*(`+tomlValue+`)`).
 		FindAllStringSubmatchIndex(d.body, -1)
 }
 
+// SwitchOn returns a TOML file with a setting made true.
+func SwitchOn(raw []byte, key ...string) ([]byte, error) {
+	document, err := TOML(raw)
+	if err != nil {
+		return nil, err
+	}
+	err = document.(*tomlFile).set("true", "true", key)
+	return document.Bytes(), err
+}
+
 func (d *tomlFile) Set(value string, key ...string) error {
+	quoted, _ := json.Marshal(value) // a string always encodes, and the result is a TOML string too
+	return d.set(value, string(quoted), key)
+}
+
+// set gives key the value, which TOML spells as written.
+func (d *tomlFile) set(value, written string, key []string) error {
 	if now, ok := d.Get(key...); ok && now == value {
 		return nil
 	}
-	quoted, _ := json.Marshal(value) // a string always encodes, and the result is a TOML string too
 	wanted := maps.Clone(d.values)
 	wanted[joined(key)] = value
-	if !d.try(wanted, d.waysToSet(key, string(quoted))) {
+	if !d.try(wanted, d.waysToSet(key, written)) {
 		return fmt.Errorf("there is no safe way to add %s to it", strings.Join(key, "."))
 	}
 	return nil

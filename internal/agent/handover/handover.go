@@ -54,12 +54,6 @@ func LastingAt(home string) Dir {
 	return Dir{route.Dir{Path: route.LastingPath(dataDir(home)), Names: programNames()}}
 }
 
-// Lasting returns the directory that agents' configs name.
-func Lasting(home string) (Dir, error) {
-	d, err := route.Lasting(dataDir(home), programNames(), startupFiles)
-	return Dir{d}, err
-}
-
 // Shell returns the stand-in for the first of the wishes that is an installed
 // bash or zsh, else for bash, else for sh. A wish is a name or a path.
 func (d Dir) Shell(wishes ...string) string {

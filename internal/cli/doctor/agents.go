@@ -8,14 +8,25 @@ import (
 
 	"safeswap/internal/agent"
 	"safeswap/internal/agent/detect"
+	"safeswap/internal/agent/handover"
+	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/route"
 )
 
 func (e examination) checkAgents() {
 	for _, a := range agent.All() {
 		e.checkAgent(a)
 	}
+	e.checkCopy()
 	if when := detect.LastSeen(e.Store, detect.Unknown); !when.IsZero() {
 		e.report(Finding{Passed, "other callers", "the last command came through " + humanize.Time(when), ""})
+	}
+}
+
+// checkCopy reports that the agents' copy of the binary is not the one that the user runs.
+func (e examination) checkCopy() {
+	if program := handover.Program(e.Home); fsx.Exists(program) && !fsx.SameContent(fsx.Real(program), route.Self()) {
+		e.report(Finding{Noted, "set-ups", "they run " + e.show(program) + ", which is another build than this one", e.program + " --setup shells"})
 	}
 }
 

@@ -101,7 +101,8 @@ func Installed(names []string) []string {
 }
 
 // Twins returns the directory with twins of these names, and makes it if need
-// be: beside the binary, else in the home store, else in the temp directory.
+// be: beside the binary unless a package manager owns that place, else in the
+// home store, else in the temp directory.
 // files returns what else it holds, given the directory.
 func Twins(names []string, store string, files func(Dir) []File) (Dir, error) {
 	self := Self()
@@ -127,10 +128,9 @@ func Twins(names []string, store string, files func(Dir) []File) (Dir, error) {
 func LastingPath(dataDir string) string { return filepath.Join(dataDir, lastingName, "bin") }
 
 // Lasting lays out a directory of twins at a path that no upgrade changes, and
-// leads its links to this binary if they led to another.
-func Lasting(dataDir string, names []string, files func(Dir) []File) (Dir, error) {
+// leads its links to program if they led to another.
+func Lasting(dataDir, program string, names []string, files func(Dir) []File) (Dir, error) {
 	d := Dir{Path: LastingPath(dataDir), Names: names}
-	self := Self()
 	if strings.ContainsAny(d.Path, ":\n") {
 		return d, fmt.Errorf("%q cannot be on PATH", d.Path)
 	}
@@ -140,21 +140,39 @@ func Lasting(dataDir string, names []string, files func(Dir) []File) (Dir, error
 		return d, err
 	}
 	for _, name := range present {
-		if target, err := os.Readlink(d.File(name)); err == nil && target != self {
-			if err := os.Remove(d.File(name)); err != nil {
-				return d, err
-			}
+		if target, err := os.Readlink(d.File(name)); err != nil || target == program {
+			continue
+		}
+		if name == HelperName || slices.Contains(names, name) {
+			err = Relink(d.File(name), program)
+		} else {
+			err = os.Remove(d.File(name))
+		}
+		if err != nil {
+			return d, err
 		}
 	}
-	return d, d.make(self, files(d))
+	return d, d.make(program, files(d))
 }
+
+// Relink leads a link to another target. There is no moment at which it leads nowhere.
+func Relink(link, target string) error {
+	fresh := link + "." + strconv.Itoa(os.Getpid())
+	if err := os.Symlink(target, fresh); err != nil {
+		return err
+	}
+	return os.Rename(fresh, link)
+}
+
+// TwinsBeside returns the place for directories of twins that is beside a binary.
+func TwinsBeside(program string) string { return filepath.Join(filepath.Dir(program), besideName) }
 
 // places yields the parents that a directory of twins may have, the best first. The last is created only if it is asked for.
 func places(self, store string) iter.Seq[string] {
 	return func(yieldAny func(string) bool) {
 		// PATH has no quoting, and a splice adds no line.
 		yield := func(place string) bool { return strings.ContainsAny(place, ":\n") || yieldAny(place) }
-		if !yield(filepath.Join(filepath.Dir(self), besideName)) {
+		if !IsManaged(self) && !yield(TwinsBeside(self)) {
 			return
 		}
 		if store != "" && !yield(quarantine.TwinsArea.In(store)) {

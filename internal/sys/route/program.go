@@ -134,6 +134,17 @@ func OnPath(name string) bool {
 	return false
 }
 
+// HasCommand reports whether the user's PATH has a command of our name, which may be a launcher.
+// It passes over the directories that npm and npx put there only while their program runs.
+func HasCommand() bool {
+	for path := range candidates(ProgramName, SearchPath()) {
+		if !strings.Contains(path, "/node_modules/.bin/") {
+			return true
+		}
+	}
+	return false
+}
+
 // IsScript reports whether the program at path is text for an interpreter.
 func IsScript(path string) bool {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)

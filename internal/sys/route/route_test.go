@@ -31,7 +31,7 @@ func TestQuotedTextComesBackFromTheShellAsItWas(t *testing.T) {
 
 func TestFindPassesOverTwinsAndWrappersThatHaveHadTheirTurn(t *testing.T) {
 	root := t.TempDir()
-	twins, err := Lasting(root, []string{"rm"}, noFiles)
+	twins, err := Lasting(root, Self(), []string{"rm"}, noFiles)
 	testenv.Must(t, err)
 	install(t, root+"/data/rm", 0o644)
 	wrapper, program := install(t, root+"/first/rm", 0o755), install(t, root+"/last/rm", 0o755)
@@ -56,7 +56,7 @@ func TestFindPassesOverTwinsAndWrappersThatHaveHadTheirTurn(t *testing.T) {
 
 func TestATwinAloneIsNoInstalledProgram(t *testing.T) {
 	root := t.TempDir()
-	twins, err := Lasting(root, []string{"rm", "git"}, noFiles)
+	twins, err := Lasting(root, Self(), []string{"rm", "git"}, noFiles)
 	testenv.Must(t, err)
 	install(t, root+"/bin/rm", 0o755)
 	t.Setenv("PATH", twins.Path+":"+root+"/bin")
@@ -75,7 +75,7 @@ func TestLastingLeadsOldLinksToThisBinary(t *testing.T) {
 			testenv.Must(t, os.Rename(dir, root+"/moved"))
 			testenv.Must(t, os.Symlink(root+"/moved", dir))
 		}
-		_, err := Lasting(root, []string{"rm"}, noFiles)
+		_, err := Lasting(root, Self(), []string{"rm"}, noFiles)
 		testenv.Must(t, err)
 		if target, err := os.Readlink(dir + "/rm"); target != Self() {
 			t.Errorf("linked=%v: rm leads to %q, %v", linked, target, err)
