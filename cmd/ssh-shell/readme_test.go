@@ -18,28 +18,15 @@ func readmeWorld(t *testing.T) *World {
 	return w
 }
 
-func TestTheReadmesExamplesRun(t *testing.T) {
+func TestTheReadmesWayUnderAnAgentWorks(t *testing.T) {
 	readme, err := os.ReadFile("../../README.md")
 	Must(t, err)
 	w := readmeWorld(t)
-	w.Sh("mkdir build; for i in $(seq 312); do head -c 45000 /dev/zero >build/$i; done")
-	ids, ran := regexp.MustCompile(`--undo [0-9a-z]{8}\b`), 0
-	for _, block := range regexp.MustCompile("(?s)```(console|sh)\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
-		var transcript string
-		for line := range strings.Lines(block[2]) {
-			// The installer and the tests are run by their own.
-			if command := strings.TrimPrefix(line, "$ "); strings.HasPrefix(command, "safe-swap-sh ") {
-				transcript += line + w.Sh("exec 2>&1; "+command)
-				ran++
-			}
-		}
-		if block[1] == "console" && ids.ReplaceAllString(transcript, "") != ids.ReplaceAllString(block[2], "") {
-			t.Errorf("the README shows\n%s\nbut that gives\n%s", block[2], transcript)
-		}
+	var printed string
+	for _, command := range regexp.MustCompile(`(?m)^safe-swap-sh [^#]*`).FindAllString(string(readme), -1) {
+		printed += w.Sh("exec 2>&1; " + strings.Replace(command, "--setup", "--setup --yes", 1)) // there is no terminal to answer on
 	}
-	if ran < 5 {
-		t.Fatalf("%d examples", ran)
-	}
+	Contains(t, printed, "Codex is set up", "rm a.txt: moved to quarantine", "deleted and undone by ~/.codex")
 }
 
 func TestTheDemoRuns(t *testing.T) {

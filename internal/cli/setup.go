@@ -23,6 +23,8 @@ import (
 type setupCall struct {
 	*call
 	remove, dryRun, yes bool
+	// isBrief names the changed configs in place of their diffs, which for several agents would bury all else.
+	isBrief bool
 }
 
 func setup(c *call, flags *pflag.FlagSet) func([]string) error {
@@ -31,6 +33,7 @@ func setup(c *call, flags *pflag.FlagSet) func([]string) error {
 	flags.BoolVar(&s.dryRun, "dry-run", false, aboutDryRun)
 	flags.BoolVarP(&s.yes, "yes", "y", false, "set up every agent that is found, without asking")
 	return func(args []string) error {
+		s.isBrief = len(args) == 0 && !s.dryRun
 		switch {
 		case len(args) > 1:
 			return c.usage("--setup takes one of " + strings.Join(agent.Names(), ", ") + ", or shells")
@@ -91,6 +94,9 @@ func (s *setupCall) layOutShells() error {
 func (s *setupCall) apply(change agent.Change) error {
 	name := s.wholePath(change.Path)
 	switch {
+	case s.isBrief && change.Ours:
+	case s.isBrief:
+		s.say("Changed " + name)
 	case !change.Ours:
 		for line := range strings.Lines(udiff.Unified(name, name, string(change.Before), string(change.After))) {
 			if strings.HasPrefix(line, " ") && strings.HasSuffix(name, ".env") {
@@ -107,7 +113,7 @@ func (s *setupCall) apply(change agent.Change) error {
 		return nil
 	}
 	backup, err := change.Apply()
-	if backup != "" {
+	if isUninstall := s.isBrief && s.remove; backup != "" && !isUninstall {
 		s.say("The old file is " + s.wholePath(backup))
 	}
 	if err != nil {

@@ -73,7 +73,7 @@ func (s *setupCall) offerCollection(asks bool) error {
 		if err := s.apply(change); err != nil {
 			return err
 		}
-		s.say("retention.auto is on in " + s.wholePath(path))
+		s.say("retention.auto is on.")
 		return nil
 	}
 	s.say("To switch it on, put auto = true under [retention] in " + s.wholePath(path))

@@ -122,14 +122,14 @@ func verbsForAgents() []verb {
 		summary: "put it under your agents for good",
 		forms:   []string{"", "AGENT", "shells"},
 		about: []string{"Without an AGENT, finds the installed ones, and offers to set each up and to free disk space automatically. " +
-			"It shows each change to a config, and keeps a backup. An AGENT is " + agent.Choices() + ".",
+			"It keeps a backup of each config, and --dry-run shows the changes. An AGENT is " + agent.Choices() + ".",
 			"With shells, it only lays out a bash, sh and zsh that you can name in another agent's config, and prints their directory."},
 		examples: []string{"--setup", "--setup " + agent.Names()[0] + " --dry-run", "--setup --remove"},
 	}, {
 		name: "--wrap", declare: wrap, group: everyday, everyday: "PROGRAM",
 		summary:  "start any agent protected, this once",
 		forms:    []string{"PROGRAM [ARG...]"},
-		about:    []string{"Starts the program so that its commands come through the shim. No config is edited. It exits as the program does."},
+		about:    []string{"Starts the program so that its commands come through safe-swap-sh. No config is edited. It exits as the program does."},
 		examples: []string{"--wrap " + agent.Names()[0], "--wrap --deep aider"},
 	}, {
 		name: "--doctor", declare: examine, group: everyday,
