@@ -66,16 +66,27 @@ check_nothing_needs_it() {
 	users=$({ getent passwd || dscl . -list /Users UserShell || cat /etc/passwd; } 2>/dev/null |
 		program=$program awk -F '[: ] *' '$NF == ENVIRON["program"] { printf " %s", $1 }')
 	[ -z "$users" ] || die "$program is the login shell of$users; change that with chsh first"
-	case $(ps axeww 2>/dev/null) in
-	*"SHELL=$bin/.safe-swap-twins/"*) die "a program that --wrap has started is still running; quit it first" ;;
-	esac
+	# shellcheck disable=SC2009 # pgrep does not see the environment
+	ps axeww 2>/dev/null | grep -o ' SHELL=/[^=]*twins/[0-9a-z]*/[a-z]*sh' | while read -r shell; do
+		! is_the_program "${shell#SHELL=}" || exit 1
+	done || die "a program that --wrap has started is still running; quit it first"
+}
+
+# shellcheck disable=SC3013 # every sh that is in use has -ef
+is_the_program() { [ "$1" -ef "$program" ]; }
+
+# The set-ups run a copy of the binary, with a link to its source if it follows that. An earlier release's run the binary itself.
+setups_are_its_own() {
+	if [ -e "$data/source" ]; then
+		is_the_program "$data/source"
+	elif [ -e "$data/bin/safe-swap-splice" ]; then
+		is_the_program "$data/bin/safe-swap-splice" || cmp -s "$data/safe-swap-sh" "$program"
+	fi
 }
 
 remove_setups() {
-	source=$(readlink "$data/source" 2>/dev/null) || :
-	# shellcheck disable=SC3013 # every sh that is in use has -ef
-	if [ -x "$source" ] && [ ! "$source" -ef "$program" ]; then
-		echo "The agents' set-ups stay, because they belong to $source."
+	if ! setups_are_its_own; then
+		echo "The agents' set-ups stay, because they belong to another installation. To take them away: safe-swap-sh --setup --remove"
 		return
 	fi
 	# An earlier release lacks this option, and also the removal of all set-ups at once.

@@ -93,7 +93,7 @@ lay_out() {
 	"$work/native" --completion fish >"$share/fish/vendor_completions.d/safe-swap-sh.fish"
 }
 
-# npm_package NAME FIELDS packs $work/NAME/package. No package has an install script.
+# npm_package NAME FIELDS packs $work/NAME/package.
 npm_package() {
 	cat >"$work/$1/package/package.json" <<END
 {
@@ -124,6 +124,7 @@ npm_main_package() {
 	cp packaging/launch "$work/safe-swap-sh/package/bin"
 	npm_package safe-swap-sh "\"os\": [\"darwin\", \"linux\"],
   \"bin\": {\"safe-swap-sh\": \"bin/launch\"},
+  \"scripts\": {\"postinstall\": \"sh bin/launch --postinstall >/dev/null 2>&1 || true\"},
   \"optionalDependencies\": {$platforms}"
 }
 

@@ -56,12 +56,21 @@ func TestRealFirstReleasesSetup(t *testing.T) {
 		w, _, _ := setUp(t)
 		w.Sh("tar -xzf " + archive(newer) + " -C ~/.local --strip-components 1")
 		prompt(w, "rm a.txt")
-		Contains(t, w.Sh("~/.local/bin/safe-swap-sh --undo last; ~/.local/bin/safe-swap-sh --doctor"), "restored a.txt", "its set-up is out of date")
+		Contains(t, w.Sh("~/.local/bin/safe-swap-sh --undo last; ~/.local/bin/safe-swap-sh --doctor"), "restored a.txt", "its set-up is out of date", "have no shell if that goes")
+	})
+	t.Run("is what a downgrade settles on", func(t *testing.T) {
+		w, _, _ := setUp(t)
+		w.Sh("tar -xzf " + archive(newer) + " -C ~/.local --strip-components 1; ~/.local/bin/safe-swap-sh --setup claude")
+		w.Sh("cp " + first + " ~/older; mv ~/older ~/.local/bin/safe-swap-sh")
+		prompt(w, "rm a.txt")
+		w.Sh("test ! -L ~/.local/share/safe-swap/source")
 	})
 	t.Run("is taken away by the uninstaller", func(t *testing.T) {
 		w, before, _ := setUp(t)
-		if r := w.Run("sh", "-c", string(installer), "install.sh", "--uninstall", "--prefix", w.Home+"/.local"); r.Status != 0 {
-			t.Fatalf("%+v", r)
+		w.Sh("mkdir -p ~/second/bin; cp ~/.local/bin/safe-swap-sh ~/second/bin")
+		for _, c := range [][2]string{{"/second", "belong to another installation"}, {"/.local", "Claude Code is no longer protected"}} {
+			r := w.Run("sh", "-c", string(installer), "install.sh", "--uninstall", "--prefix", w.Home+c[0])
+			Contains(t, r.Stdout, c[1], "Uninstalled")
 		}
 		expectConfigs(w, before)
 	})

@@ -49,33 +49,32 @@ func serveRegistry(w *World) {
 	w.Env["npm_config_registry"] = server.URL
 }
 
-func installBuiltFiles(w *World) { npm(w, "npm install --global "+dist+"/"+older+"/*.tgz") }
+func installBuiltFiles(w *World, flags ...string) {
+	npm(w, "npm install --global "+strings.Join(flags, " ")+" "+dist+"/"+older+"/*.tgz")
+}
 
 func TestRealNpmInstallsTheBuiltFilesAlone(t *testing.T) {
 	w := newUser(t)
 	installBuiltFiles(w)
-	// The first call goes through the launcher, and later ones straight to the binary.
+	Contains(t, w.Sh("head -c 4 ~/prefix/bin/safe-swap-sh"), "\x7fELF")
 	for _, command := range []string{"rm b.txt", "perl -e 'unlink q(b) . q(.txt)'"} {
 		Contains(t, w.Run("env", "safe-swap-sh", "-c", command).Notes, "safe-swap-sh --undo")
-		Contains(t, w.Sh("safe-swap-sh --undo last; head -c 4 ~/prefix/bin/safe-swap-sh"), "restored b.txt", "this: safe-swap-sh --undo", "\x7fELF")
+		Contains(t, w.Sh("safe-swap-sh --undo last"), "restored b.txt", "this: safe-swap-sh --undo")
 	}
 	w.Sh("safe-swap-sh --setup --yes")
 	expectProtection(w, "safe-swap-sh")
-	if scripts := w.Sh(`cat ~/prefix/lib/node_modules/*/package.json`); strings.Contains(scripts, `"scripts"`) {
-		t.Errorf("a package has an install script:\n%s", scripts)
-	}
 }
 
-func TestRealNpmLauncherServesWhereItCannotBeReplaced(t *testing.T) {
+func TestRealNpmLauncherServesWithoutInstallScripts(t *testing.T) {
 	w := newUser(t)
-	installBuiltFiles(w)
-	w.Sh("chmod -R a-w ~/prefix")
+	installBuiltFiles(w, "--ignore-scripts")
+	Contains(t, w.Sh("head -n 1 ~/prefix/bin/safe-swap-sh"), "#!/bin/sh")
 	if r := w.Run("env", "safe-swap-sh", "-c", `printf '%s|' "$@"; exit 3`, "name", "a b", ""); r != (Result{Status: 3, Stdout: "a b||"}) {
 		t.Errorf("%+v", r)
 	}
 	w.Sh("safe-swap-sh --setup claude")
 	expectProtection(w, "safe-swap-sh")
-	w.Sh("chmod -R u+w ~/prefix; rm -r ~/prefix/lib/node_modules/safe-swap-sh-linux-*")
+	w.Sh("rm -r ~/prefix/lib/node_modules/safe-swap-sh-linux-*")
 	if r := w.Run("env", "safe-swap-sh", "--version"); r.Status != 127 || !strings.Contains(r.Stderr, "is missing") {
 		t.Errorf("%+v", r)
 	}

@@ -175,20 +175,30 @@ func TestRealLinuxPackagesInstall(t *testing.T) {
 	}
 }
 
-func TestRealLinuxPackagesStayWhileTheyAreALoginShell(t *testing.T) {
-	w := New(t)
+func TestRealLinuxPackagesStayWhileSomethingNeedsThem(t *testing.T) {
 	script, err := os.ReadFile("preremove.sh")
 	Must(t, err)
-	w.Guard()
-	w.Jail = append(w.Jail, "--ro-bind", w.Root+"/passwd", "/etc/passwd")
-	for _, c := range []struct {
-		shell, action string
-		status        int
-	}{{"safe-swap-sh", "remove", 1}, {"safe-swap-sh", "0", 1}, {"safe-swap-sh", "upgrade", 0}, {"safe-swap-sh", "1", 0}, {"bash", "remove", 0}} {
-		Must(t, os.WriteFile(w.Root+"/passwd", []byte("dev:x:1:1::/:/usr/bin/"+c.shell+"\n"), 0o644))
-		if r := w.Run("sh", "-c", string(script), "preremove", c.action); r.Status != c.status {
-			t.Errorf("%+v: %+v", c, r)
-		}
+	for _, c := range []struct{ shell, before, action, complaint string }{
+		{"bash", "", "remove", ""},
+		{"safe-swap-sh", "", "remove", "login shell of dev"},
+		{"safe-swap-sh", "", "0", "login shell of dev"},
+		{"safe-swap-sh", "", "upgrade", ""},
+		{"safe-swap-sh", "", "1", ""},
+		{"bash", "safe-swap-sh --setup claude >/dev/null;", "remove", ""},
+		{"bash", "safe-swap-sh --wrap env", "remove", "still running"},
+		{"bash", "ln -sf ~/prefix/bin/safe-swap-sh $(safe-swap-sh --setup shells)/safe-swap-splice;", "remove", "run it directly"},
+	} {
+		t.Run(c.shell+" "+c.before+c.action, func(t *testing.T) {
+			w := newUser(t)
+			Must(t, os.WriteFile(w.Root+"/passwd", fmt.Appendf(nil, "dev:x:1:1::%s:%[1]s/prefix/bin/%[2]s\n", w.Home, c.shell), 0o644))
+			moved := strings.NewReplacer("/usr/bin/", w.Home+"/prefix/bin/", "/etc/passwd", w.Root+"/passwd").Replace(string(script))
+			Must(t, os.WriteFile(w.Root+"/preremove", []byte(moved), 0o644))
+			w.Sh("mkdir ~/prefix; tar -xzf " + archive(older) + " -C ~/prefix --strip-components 1")
+			r := w.Run("bash", "-c", c.before+" sh "+w.Root+"/preremove "+c.action)
+			if Contains(t, r.Stderr, c.complaint); (r.Status == 0) != (c.complaint == "") {
+				t.Errorf("%+v", r)
+			}
+		})
 	}
 }
 

@@ -22,7 +22,7 @@ func TestSetupOffersEachAgentThatItFindsAndThenCollection(t *testing.T) {
 	u.press("y\r")
 	Contains(t, u.expect("Set up OpenCode?"), "Claude Code is set up")
 	u.press("\r")
-	Contains(t, u.expect("Switch that on?"), "7d", "10 GB")
+	Contains(t, u.expect("Switch that on in ~/"), "7d", "10 GB")
 	u.press("yes\r")
 	u.expect("PROMPT> ")
 	Contains(t, u.command("$SHIM --status --json"), `"auto":true`)
@@ -50,7 +50,7 @@ func TestSetupSwitchesCollectionOnInTheUsersOwnConfig(t *testing.T) {
 				u.expect("cannot be edited from here")
 				want = config
 			} else {
-				u.expect("Switch that on?")
+				u.expect("Switch that on in ~/")
 				u.press("y\r")
 			}
 			u.expect("PROMPT> ")
@@ -109,6 +109,31 @@ func TestRemovingAllSetupsLeavesEveryoneAShell(t *testing.T) {
 	Contains(t, succeeds(w, "--doctor"), "deleted and undone by ~/.claude")
 }
 
+func TestSetupsTouchOnlyTheirOwnLinks(t *testing.T) {
+	w := setupWorld(t)
+	w.Sh(`mkdir -p ~/bin/sub ` + dataDir + `; ln -s ~/bin ` + dataDir + `/bin; touch ~/bin/script ~/bin/sub/f; ln -s /bin/ls ~/bin/list
+		"$SHIM" --setup shells; "$SHIM" --setup --remove; rm -f ~/bin/*sh`)
+	if left := w.Sh("cd ~/bin; ls -A . sub; readlink list"); left != ".:\nlist\nscript\nsub\n\nsub:\nf\n/bin/ls\n" {
+		t.Errorf("left: %s", left)
+	}
+}
+
+func TestAnAgentThatTheCopyHasWrappedOutlastsTheSetups(t *testing.T) {
+	w := setupWorld(t)
+	succeeds(w, "--setup", "shells")
+	w.ID(w.Run("bash", "-c", copyOfProgram+` --wrap perl -e 'system $ENV{SHIM}, "--setup", "--remove"; exec $ENV{SHELL}, "-c", "rm a.txt"'`))
+}
+
+func TestASetupUnderAnotherDataDirectoryIsStillKnown(t *testing.T) {
+	w := setupWorld(t)
+	const own = `{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}`
+	write(w, "~/.claude/settings.json", own)
+	w.Sh(`XDG_DATA_HOME=~/data "$SHIM" --setup claude; "$SHIM" --doctor; ~/data/safe-swap/safe-swap-sh --setup --remove`)
+	if left := w.Sh("cat ~/.claude/settings.json; find ~/data -type f"); left != own {
+		t.Errorf("left: %s", left)
+	}
+}
+
 // installAt puts a build of the binary that differs by its tag at path, as an installer would.
 func installAt(w *World, path, tag string) {
 	w.Sh(`mkdir -p "$(dirname ` + path + `)"; { cat "$SHIM"; echo ` + tag + `; } >"$OTHER/new"; chmod +x "$OTHER/new"; mv "$OTHER/new" ` + path)
@@ -120,15 +145,19 @@ func TestTheAgentsCopyFollowsOnlyASoundUpgradeInASafePlace(t *testing.T) {
 		path, damage string
 		follows      bool
 	}{
-		"installed":      {path: "~/bin/safe-swap-sh", follows: true},
-		"cut short":      {path: "~/bin/safe-swap-sh", damage: "head -c 9000000 $SHIM >~/bin/safe-swap-sh"},
-		"removed":        {path: "~/bin/safe-swap-sh", damage: "rm ~/bin/safe-swap-sh"},
-		"another one":    {path: "~/bin/safe-swap-sh", damage: "printf '#!/bin/sh\nrm a.txt' >~/bin/safe-swap-sh"},
-		"in the project": {path: "./node_modules/x/safe-swap-sh"},
-		"temporary":      {path: "$TMPDIR/safe-swap-sh"},
+		"installed":          {path: "~/bin/safe-swap-sh", follows: true},
+		"cut short":          {path: "~/bin/safe-swap-sh", damage: "head -c 9000000 $SHIM >~/bin/safe-swap-sh"},
+		"removed":            {path: "~/bin/safe-swap-sh", damage: "rm ~/bin/safe-swap-sh"},
+		"another one":        {path: "~/bin/safe-swap-sh", damage: "printf '#!/bin/sh\nrm a.txt' >~/bin/safe-swap-sh"},
+		"in the project":     {path: "./node_modules/x/safe-swap-sh"},
+		"in another project": {path: "~/checkout/safe-swap-sh"},
+		"a dependency":       {path: "~/app/node_modules/x/safe-swap-sh"},
+		"a global package":   {path: "~/checkout/lib/node_modules/x/safe-swap-sh", follows: true},
+		"temporary":          {path: "$TMPDIR/safe-swap-sh"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := setupWorld(t)
+			w.Sh("git init -q ~/checkout; mkdir ~/app; touch ~/app/package.json")
 			installAt(w, c.path, "old")
 			w.Sh(c.path + " --setup claude")
 			installAt(w, c.path, "new")

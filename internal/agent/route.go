@@ -9,6 +9,7 @@ import (
 	"safeswap/internal/agent/confedit"
 	"safeswap/internal/agent/handover"
 	"safeswap/internal/sys/fsx"
+	"safeswap/internal/sys/route"
 	"safeswap/internal/text/note"
 )
 
@@ -32,11 +33,14 @@ func (a Agent) readSite(home string, files *draft) (s site, err error) {
 	return s, err
 }
 
-// byEachBinary returns the site once for each binary that its hooks may name: the copy, or as earlier releases had it, this one.
-func (s site) byEachBinary() []site {
-	direct := s
-	direct.program = ""
-	return []site{s, direct}
+// byEachBinary returns the site once for each binary that its hooks may name: the copy, the one beside the shell that its config names,
+// which differs if XDG_DATA_HOME did, and as earlier releases had it, the running one.
+func (s site) byEachBinary() (sites []site) {
+	for _, program := range []string{s.program, handover.ProgramFor(s.get(s.key)), route.Self()} {
+		s.program = program
+		sites = append(sites, s)
+	}
+	return sites
 }
 
 func (s site) configPath() string { return s.configFile(s.dir) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -76,12 +77,25 @@ func (s *setupCall) setUp(a agent.Agent) error {
 	return nil
 }
 
-// layOutShells copies this binary, and lays out the directory that configs name. The copy does not follow a binary in the project or
-// the temp directory: a sandboxed command may write there, and the hooks would run its work outside the sandbox.
-func (s *setupCall) layOutShells() error {
+// isExposed reports whether this binary lies in a project or the temp directory. The agents' copy does not follow such a one: a
+// sandboxed command may write there, and the hooks would then run its work outside the sandbox.
+func (s *setupCall) isExposed() bool {
 	self, here := route.Self(), s.placeOf(s.dir)
-	isExposed := fsx.IsTemporary(self) || (here.Kind != project.None && fsx.Within(self, here.Root))
-	if _, err := handover.Lasting(s.Home, !isExposed); err != nil {
+	dependent, _, isInPackage := strings.Cut(self, "/node_modules/")
+	switch {
+	case handover.IsTheCopy():
+		return false
+	case fsx.IsTemporary(self) || (here.Kind != project.None && fsx.Within(self, here.Root)):
+		return true
+	case isInPackage:
+		return fsx.Exists(dependent + "/package.json") // as it is not beside the global packages
+	}
+	return !route.IsManaged(self) && s.placeOf(filepath.Dir(self)).IsGit() // Homebrew's prefix is a git checkout
+}
+
+// layOutShells copies this binary, and lays out the directory that configs name.
+func (s *setupCall) layOutShells() error {
+	if _, err := handover.Lasting(s.Home, !s.isExposed()); err != nil {
 		return fmt.Errorf("cannot lay out %s: %s", note.Word(handover.LastingAt(s.Home).Path), note.Cause(err))
 	}
 	if !route.HasCommand() { // as under npx, whose cache may be gone by the time that the user types this
@@ -130,6 +144,8 @@ func (s *setupCall) concludeFor(a agent.Agent, changed bool) {
 		s.say(a.Title + " is set up already. Nothing to change.")
 	case s.dryRun:
 		s.say("Nothing was changed.")
+	case s.remove && s.isBrief:
+		s.say(a.Title + " is no longer protected. If it is running, restart it.")
 	case s.remove:
 		s.say(a.Title + " is no longer protected, from its next start.")
 	default:
@@ -142,6 +158,9 @@ func (s *setupCall) concludeFor(a agent.Agent, changed bool) {
 		review, _ := a.Review(s.Home) // Setup has just read the same files
 		for _, command := range review.Taken {
 			s.say("You have a " + command + " of your own, which stays as it is.")
+		}
+		if s.isExposed() {
+			s.say("Run --setup again after an upgrade, because this binary lies in a project or a temporary place.")
 		}
 		for line := range strings.Lines(a.AfterSetup) {
 			s.say(strings.TrimSpace(line))

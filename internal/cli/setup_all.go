@@ -69,7 +69,7 @@ func (s *setupCall) offerCollection(asks bool) error {
 		" ago is deleted for good once the store passes "+note.Bytes(s.Budget)+".", 0)
 	path := cmp.Or(s.ConfigFile, config.UsersFile(s.Home))
 	change, err := s.withCollection(path)
-	if err == nil && asks && s.confirm("Switch that on?") {
+	if err == nil && asks && s.confirm("Switch that on in "+s.wholePath(path)+"?") {
 		if err := s.apply(change); err != nil {
 			return err
 		}
@@ -86,6 +86,9 @@ func (s *setupCall) offerCollection(asks bool) error {
 // withCollection returns the change to the config at path that switches retention.auto on.
 func (s *setupCall) withCollection(path string) (change agent.Change, err error) {
 	change.Path = path
+	if path == config.SystemFile {
+		return change, errors.New("it is every user's")
+	}
 	if change.Before, err = fsx.ReadRegular(fsx.Real(path)); err != nil && !fsx.Absent(err) {
 		return change, err
 	}
@@ -120,6 +123,9 @@ func (s *setupCall) removeAll() error {
 	}
 	shells := handover.LastingAt(s.Home).Path
 	if s.dryRun {
+		if fsx.Exists(shells) {
+			s.say(s.wholePath(shells) + " would lead to the real shells, so whatever names it would no longer be protected.")
+		}
 		return nil
 	}
 	if err := handover.Retire(s.Home); err != nil {

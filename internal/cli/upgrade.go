@@ -20,12 +20,12 @@ func (c *call) outlastUpgrades(verb string) {
 	if verb == "--hook" || !underAgent() {
 		_ = handover.FollowUpgrade(c.Home) // the old copy goes on working, and --doctor tells of it
 	}
-	if verb == "--wrap" && route.IsManaged(route.Self()) {
+	if verb == "--wrap" && (route.IsManaged(route.Self()) || handover.IsTheCopy()) {
 		c.continueAsCopy()
 	}
 }
 
-// continueAsCopy replaces this process with a copy of the binary in the store, since a wrapped agent's shell must outlast the package.
+// continueAsCopy replaces this process with a copy of the binary in the store, since a wrapped agent's shell must outlast the package, or the set-up.
 // It returns if there can be none. The agent is then protected all the same, for as long as the package stays.
 func (c *call) continueAsCopy() {
 	if c.Store == "" || fsx.PrivateDir(c.Store) != nil {

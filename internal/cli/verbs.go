@@ -85,7 +85,7 @@ func verbsThatGoBack() []verb {
 		summary: "take back all that the last prompt did",
 		forms:   []string{"prompt [PATH...]", "POINT [PATH...]", ""},
 		about: []string{"With prompt, takes back that prompt's own work: files, new files, commits, branches, the index and the stash. " +
-			"Other people's work stays. Repeat it to go further back. With another POINT, makes the whole project what it was then. " +
+			"Your own edits stay, and so does another agent's work. Repeat it to go further back. With another POINT, makes the whole project what it was then. " +
 			"Without one, it lets you pick. It never touches a remote, and prints the command that reverses it.", aboutPoints},
 		examples: []string{"--rewind prompt", "--rewind 16:05 --dry-run", "--rewind prompt src/main.c"},
 	}, {
@@ -196,7 +196,7 @@ func verbsForTheStore() []verb {
 		name: "--purge", declare: purge, group: freeSpace, operands: (*call).completeUndoable,
 		summary:  "delete what was kept, for good",
 		forms:    []string{"ID...", "--older AGE", "--path PATH", "--kind KIND"},
-		about:    []string{"Says what that would free, and asks first. It does not run under an agent."},
+		about:    []string{"Says what that would free, and asks first. A protected agent cannot run it."},
 		examples: []string{"--purge --kind regenerable", "--purge --older 7d", "--purge --path .env"},
 	}, {
 		name: "--gc", declare: collect, group: freeSpace,

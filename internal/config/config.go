@@ -25,7 +25,8 @@ const (
 	PtyNever  = "never"
 )
 
-const systemFile = "/etc/safe-swap/config.toml"
+// SystemFile is the config of every user who has none of their own.
+const SystemFile = "/etc/safe-swap/config.toml"
 
 // Config holds every setting. config.example.toml describes each.
 type Config struct {
@@ -99,7 +100,7 @@ func Find(home string) string {
 		}
 		return named
 	}
-	for _, path := range []string{UsersFile(home), systemFile} {
+	for _, path := range []string{UsersFile(home), SystemFile} {
 		_, err := os.Lstat(path)
 		// A home that cannot be searched holds no config of this user's.
 		absent := fsx.Absent(err) || errors.Is(err, fs.ErrPermission)

@@ -85,6 +85,8 @@ secret_replaced() {
 	project
 	safe-swap-sh -c 'cp /dev/null .env'
 	echo 'API_KEY=another' >.env
+	mkdir -p ~/.config/safe-swap
+	echo 'skip = [".env"]' >~/.config/safe-swap/config.toml
 }
 
 committed_since() {

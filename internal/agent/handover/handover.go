@@ -46,9 +46,6 @@ func Temporary(store string) (Dir, error) {
 	return Dir{d}, nil
 }
 
-// dataDir is where the user's programs keep their data.
-func dataDir(home string) string { return fsx.DirFrom("XDG_DATA_HOME", home, ".local/share") }
-
 // LastingAt describes the directory that Lasting makes, without making it.
 func LastingAt(home string) Dir {
 	return Dir{route.Dir{Path: route.LastingPath(dataDir(home)), Names: programNames()}}

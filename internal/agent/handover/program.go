@@ -17,6 +17,31 @@ const sourceLink = "source"
 // Program returns the path of that copy.
 func Program(home string) string { return programIn(dataDir(home)) }
 
+// IsTheCopy reports whether this binary is the copy of some set-up.
+func IsTheCopy() bool {
+	self := route.Self()
+	data := filepath.Dir(filepath.Dir(self))
+	return programIn(data) == self && fsx.Exists(filepath.Join(route.LastingPath(data), route.HelperName))
+}
+
+// dataDir is where the user's programs keep their data. If no variable says so, as under an agent that drops it, the copy goes by its own place.
+func dataDir(home string) string {
+	dir := fsx.DirFrom("XDG_DATA_HOME", home, ".local/share")
+	if os.Getenv("XDG_DATA_HOME") != "" || !IsTheCopy() {
+		return dir
+	}
+	own := filepath.Dir(filepath.Dir(route.Self()))
+	if own == fsx.WithoutLinks(dir) || fsx.Changeable(filepath.Dir(route.Self())) != nil { // an image's copy is for all its users
+		return dir
+	}
+	return own
+}
+
+// ProgramFor returns the path of the copy that belongs to a shell or a start-up file in a directory of Lasting.
+func ProgramFor(file string) string {
+	return filepath.Join(filepath.Dir(filepath.Dir(file)), route.ProgramName)
+}
+
 func programIn(dataDir string) string {
 	return filepath.Join(filepath.Dir(route.LastingPath(dataDir)), route.ProgramName)
 }
@@ -54,9 +79,6 @@ func noteSource(link, source string, follows bool) error {
 // FollowUpgrade has the installed binary renew the copy and its directory, if it has been upgraded. A failure leaves the old copy at work.
 func FollowUpgrade(home string) error {
 	data := dataDir(home)
-	if above := filepath.Dir(filepath.Dir(route.Self())); programIn(above) == route.Self() {
-		data = above // an agent may have dropped the variable that names it
-	}
 	program := programIn(data)
 	source := sourceOf(program)
 	if !route.IsStale(program, source) {
@@ -70,43 +92,44 @@ func FollowUpgrade(home string) error {
 	}
 	renew := exec.Command(fsx.WithoutLinks(source), "--setup", "shells")
 	renew.Dir, renew.Env = "/", append(os.Environ(), "XDG_DATA_HOME="+data)
-	return renew.Run()
+	if err := renew.Run(); err != nil {
+		return err
+	}
+	if target, err := os.Readlink(LastingAt(home).Helper()); err == nil && target != program {
+		return os.Remove(source) // it was a downgrade, to a release that has no copy and has led the links to itself
+	}
+	return nil
 }
 
 // Erase deletes the copy and the directory of Lasting.
 func Erase(home string) error {
-	return errors.Join(fsx.Erase(LastingAt(home).Path), eraseProgram(home))
+	d := LastingAt(home)
+	return errors.Join(fsx.Erase(d.Path), d.eraseProgram())
 }
 
-// Retire deletes the copy, and leaves in the directory of Lasting only links to the real shells. An agent that is running, or a
-// config that the user has written by hand, may still start those.
+// Retire deletes the copy, and leaves of the directory of Lasting only links to the real shells. An agent that is running, or a
+// config that the user has written by hand, may still start those. Whatever else the user has put there stays.
 func Retire(home string) error {
 	d := LastingAt(home)
-	names, err := fsx.Names(d.Path + "/.")
-	if err != nil && !fsx.Absent(err) {
+	links, err := d.Links()
+	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		if err := retireEntry(d, name); err != nil {
+	for _, name := range links {
+		isShell := name == "bash" || name == "sh" || name == "zsh"
+		if shell := route.Find(name, route.SearchPath()+":"+route.DefaultPath); isShell && filepath.IsAbs(shell) {
+			err = route.Relink(d.File(name), shell)
+		} else {
+			err = os.Remove(d.File(name))
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return eraseProgram(home)
+	return errors.Join(fsx.Erase(fsx.Real(d.Path)+"/"+bashFile), fsx.Erase(fsx.Real(d.Path)+"/"+zshFile), d.eraseProgram())
 }
 
-func retireEntry(d Dir, name string) error {
-	isShell := name == "bash" || name == "sh" || name == "zsh"
-	shell := route.Find(name, route.SearchPath()+":"+route.DefaultPath)
-	if !isShell || !filepath.IsAbs(shell) {
-		return os.Remove(d.File(name))
-	}
-	if filepath.Dir(shell) == d.Path {
-		return nil // it is retired already, and on PATH
-	}
-	return route.Relink(d.File(name), shell)
-}
-
-func eraseProgram(home string) error {
-	program := Program(home)
+func (d Dir) eraseProgram() error {
+	program := ProgramFor(d.Helper())
 	return errors.Join(fsx.Erase(sourceOf(program)), fsx.Erase(route.TwinsBeside(program)), fsx.Erase(program))
 }

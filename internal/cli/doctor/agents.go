@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -23,10 +24,17 @@ func (e examination) checkAgents() {
 	}
 }
 
-// checkCopy reports that the agents' copy of the binary is not the one that the user runs.
+// checkCopy reports that the agents' shells do not lead to a copy of the binary that the user runs.
 func (e examination) checkCopy() {
-	if program := handover.Program(e.Home); fsx.Exists(program) && !fsx.SameContent(fsx.Real(program), route.Self()) {
-		e.report(Finding{Noted, "set-ups", "they run " + e.show(program) + ", which is another build than this one", e.program + " --setup shells"})
+	const subject = "set-ups"
+	fix := e.program + " --setup shells"
+	program, err := os.Readlink(handover.LastingAt(e.Home).Helper())
+	switch {
+	case err != nil: // there is no such directory; if an agent needs one, its own check has failed
+	case program != handover.Program(e.Home):
+		e.report(Finding{Noted, subject, "they run " + e.show(program) + " itself, and have no shell if that goes", fix})
+	case !fsx.SameContent(fsx.Real(program), route.Self()):
+		e.report(Finding{Noted, subject, "they run " + e.show(program) + ", which is another build than this one", fix})
 	}
 }
 

@@ -134,25 +134,36 @@ func Lasting(dataDir, program string, names []string, files func(Dir) []File) (D
 	if strings.ContainsAny(d.Path, ":\n") {
 		return d, fmt.Errorf("%q cannot be on PATH", d.Path)
 	}
-	// The dot lets the directory itself be a link. A link in it that went unseen would go on leading to another binary.
-	present, err := fsx.Names(d.Path + "/.")
-	if err != nil && !fsx.Absent(err) {
+	earlier, err := d.Links()
+	if err != nil {
 		return d, err
 	}
-	for _, name := range present {
-		if target, err := os.Readlink(d.File(name)); err != nil || target == program {
-			continue
-		}
-		if name == HelperName || slices.Contains(names, name) {
-			err = Relink(d.File(name), program)
-		} else {
-			err = os.Remove(d.File(name))
-		}
-		if err != nil {
-			return d, err
+	// A link that went unseen would go on leading to another binary.
+	for _, name := range slices.Concat(names, earlier) {
+		if target, err := os.Readlink(d.File(name)); err == nil && target != program {
+			if err := Relink(d.File(name), program); err != nil {
+				return d, err
+			}
 		}
 	}
 	return d, d.make(program, files(d))
+}
+
+// Links returns the names of the links in the directory that lead where its helper does. The helper comes last.
+func (d Dir) Links() ([]string, error) {
+	program, err := os.Readlink(d.Helper())
+	if fsx.Absent(err) {
+		return nil, nil
+	}
+	present, listErr := fsx.Names(d.Path + "/.") // the dot lets the directory itself be a link
+	if err := errors.Join(err, listErr); err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(present, func(name string) bool {
+		target, _ := os.Readlink(d.File(name)) // what is no link is not ours
+		return target != program || name == HelperName
+	})
+	return append(others, HelperName), nil
 }
 
 // Relink leads a link to another target. There is no moment at which it leads nowhere.
