@@ -14,7 +14,7 @@ import (
 
 // The errors of a search for a session or a prompt.
 var (
-	ErrNoPrompt        = errors.New("no prompt has changed anything that is not rewound")
+	ErrNoPrompt        = errors.New("no prompt here has changes left to take back")
 	ErrUnknownSession  = errors.New("no session has an id that starts so")
 	ErrSeveralSessions = errors.New("it is the start of several sessions' ids")
 )

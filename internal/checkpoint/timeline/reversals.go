@@ -65,7 +65,7 @@ func Undo(settings config.Settings, dir string, history *quarantine.History, ids
 		contents, _ := history.Read(id) // the undo reports that
 		return slices.ContainsFunc(contents.Items, func(item quarantine.Item) bool { return item.Fact.Name != "" && !item.Fact.Distant })
 	}
-	if !options.DryRun && slices.ContainsFunc(ids, mayChangeGit) {
+	if !options.DryRun && (slices.ContainsFunc(ids, mayChangeGit) || followsUndoOfSamePaths(history, ids)) {
 		owning(settings, dir, undo)
 	} else {
 		undo()
@@ -80,6 +80,40 @@ func Undo(settings config.Settings, dir string, history *quarantine.History, ids
 	}
 	_ = checkpoint.Record(settings, reversal) // without it, only an agent is not told
 	return result, err
+}
+
+// followsUndoOfSamePaths reports whether the newest receipts are undos that have changed a path which these receipts hold too.
+// A checkpoint knows an undo's work by its receipt, which no longer fits once another undo has changed the same path.
+func followsUndoOfSamePaths(history *quarantine.History, ids []string) bool {
+	const mostUndos = 10
+	var undos []string
+	for r := range history.Touching("") {
+		if r.Undoes == "" || len(undos) == mostUndos {
+			break
+		}
+		undos = append(undos, r.ID)
+	}
+	if len(undos) == 0 {
+		return false
+	}
+	changed, above := fsx.PathSet{}, fsx.PathSet{}
+	for _, path := range pathsIn(history, undos) {
+		changed[path] = true
+		above.AddUpward(path)
+	}
+	return slices.ContainsFunc(pathsIn(history, ids), func(path string) bool { return changed.Covers(path) || above[path] })
+}
+
+func pathsIn(history *quarantine.History, ids []string) (paths []string) {
+	for _, id := range ids {
+		contents, _ := history.Read(id) // the undo reports that, if it needs the receipt
+		for _, item := range contents.Items {
+			if paths = append(paths, item.Path); item.From != "" {
+				paths = append(paths, item.From)
+			}
+		}
+	}
+	return paths
 }
 
 func reversalOf(settings config.Settings, id, by string, paths, git []string) session.Reversal {
@@ -98,8 +132,8 @@ func reversalOf(settings config.Settings, id, by string, paths, git []string) se
 	return r
 }
 
-// owning runs an undo that may change git's state, between two checkpoints of the project at dir if that has any. Nothing else
-// would tell the timeline that git's changes are the undo's.
+// owning runs an undo between two checkpoints of the project at dir, if that has any. It is for an undo whose changes nothing else
+// would tell the timeline of, such as those to git's state.
 func owning(settings config.Settings, dir string, undo func() quarantine.UndoResult) {
 	stores := checkpoint.StoresFor(settings, dir)
 	var here *checkpoint.Project
