@@ -152,8 +152,11 @@ fi
 
 echo "Installed $program. A delete and its undo worked."
 # A verb renews the copy that the agents' set-ups run.
-[ ! -L "$data/source" ] || "$program" --plan true >/dev/null 2>&1 || :
-echo "Next, put it under your agents: safe-swap-sh --setup"
+if is_the_program "$data/source" && "$program" --plan true >/dev/null 2>&1; then
+	echo "To check your agents' set-ups: safe-swap-sh --doctor"
+else
+	echo "Next, put it under your agents: safe-swap-sh --setup"
+fi
 case :$PATH: in
 *:"$bin":*) ;;
 *) echo "It is not on your PATH yet. Add to your profile: export PATH=\"$bin:\$PATH\"" ;;

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,7 +57,12 @@ func installBuiltFiles(w *World, flags ...string) {
 
 func TestRealNpmInstallsTheBuiltFilesAlone(t *testing.T) {
 	w := newUser(t)
-	installBuiltFiles(w)
+	page, err := os.ReadFile("../docs/install.md")
+	Must(t, err)
+	documented := regexp.MustCompile(`(?m)^npm install .*`).FindString(string(page))
+	documented = strings.Replace(regexp.MustCompile(`\d+\.\d+\.\d+`).ReplaceAllString(documented, older), "x64", "*", 1)
+	w.Guard() // which has no network
+	npm(w, "cd; ln -s "+dist+"/"+older+" dist; "+documented)
 	Contains(t, w.Sh("head -c 4 ~/prefix/bin/safe-swap-sh"), "\x7fELF")
 	for _, command := range []string{"rm b.txt", "perl -e 'unlink q(b) . q(.txt)'"} {
 		Contains(t, w.Run("env", "safe-swap-sh", "-c", command).Notes, "safe-swap-sh --undo")

@@ -117,6 +117,7 @@ func TestAReceiptIsFoundByAPrefixOrAsTheLast(t *testing.T) {
 	u.want("--show last", statusOK, "rm two")
 	u.want("--show last one", statusOK, "rm one")
 	u.want("--show aa", statusFailure, "the start of 2 ids")
+	u.want("--show 69n0vc0r", statusFailure, "--rewind 69n0vc0r")
 	u.want("--show one", statusFailure, "--undo aa2222 one")
 }
 

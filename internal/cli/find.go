@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"safeswap/internal/text/note"
@@ -30,16 +31,20 @@ func (c *call) find(word string, paths ...string) (quarantine.Receipt, error) {
 				append(c.table(found), "To bring it back: "+c.program+" --undo "+found[0].ID+" "+note.Word(word))...)
 		}
 	}
-	return quarantine.Receipt{}, c.withRecent("there is no receipt " + note.Word(word))
+	recent := c.withRecent("there is no receipt " + note.Word(word))
+	if isIDLike := regexp.MustCompile(`^[0-9a-z]{8}$`).MatchString(word); isIDLike {
+		recent.details = append(recent.details, "For an id from --log that has none, such as a prompt's: "+c.program+" --rewind "+word+" --dry-run")
+	}
+	return quarantine.Receipt{}, recent
 }
 
 // withRecent returns a failure that lists the latest receipts.
-func (c *call) withRecent(message string) error {
+func (c *call) withRecent(message string) *failure {
 	recent := c.search(query{tools: true, most: 5})
 	if len(recent) == 0 {
-		return fail(message + "; nothing has been kept yet")
+		return &failure{statusFailure, message + "; nothing has been kept yet", nil}
 	}
-	return fail(message+"; the latest are:", c.table(recent)...)
+	return &failure{statusFailure, message + "; the latest are:", c.table(recent)}
 }
 
 // destructive is false for an undo, whose own undoing would destroy again.

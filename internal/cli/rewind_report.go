@@ -113,7 +113,7 @@ func (r *rewindCall) explain(plan *timeline.Plan, result timeline.Result, err er
 	case errors.Is(err, quarantine.ErrConflict) && result.Receipt == "":
 		ways := []string{"Run it again with one of these:", "  --skip-conflicts  takes back the rest"}
 		if !slices.ContainsFunc(plan.Conflicts, func(c quarantine.Conflict) bool { return !c.Forceable }) {
-			ways = append(ways, "  --force           takes back all, and keeps what is there in its receipt")
+			ways = append(ways, "  --force           takes back all, and sets aside what is there now")
 		}
 		return fail("nothing was touched: the rewind has "+count, append(conflicts, ways...)...)
 	case err != nil:
@@ -126,9 +126,20 @@ func (r *rewindCall) explain(plan *timeline.Plan, result timeline.Result, err er
 		return fail("not everything "+verb+" brought back:", append(firstFew(lacking), conflicts...)...)
 	case len(conflicts) > 0:
 		hint := "For an old version: " + r.program + " --cat PATH --at " + note.Word(plan.Point.Word)
-		return &failure{statusOK, "skipped " + count + ":", append(conflicts, hint)}
+		return &failure{statusOK, "skipped " + count + ":", slices.Concat(conflicts, []string{hint}, r.passedOver(plan, result))}
 	}
 	return nil
+}
+
+// passedOver warns that a prompt of which all was skipped counts as rewound, so that --force would now take back the one before it.
+func (r *rewindCall) passedOver(plan *timeline.Plan, result timeline.Result) []string {
+	if plan.Prompt == "" || result.Receipt != "" || len(plan.Paths) > 0 || r.dryRun {
+		return nil
+	}
+	return []string{
+		"From now on, \"prompt\" means the one before this. To take this one back after all:",
+		"  " + r.program + " --rewind " + plan.Prompt + " --session " + note.Word(plan.Point.Prompt.Session) + " --force",
+	}
 }
 
 // destination says where a rewind goes.

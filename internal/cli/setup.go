@@ -107,11 +107,11 @@ func (s *setupCall) layOutShells() error {
 // apply shows a change, and makes it unless this is a dry run.
 func (s *setupCall) apply(change agent.Change) error {
 	name := s.wholePath(change.Path)
+	isEdit := change.Before != nil && change.After != nil && !change.Ours
 	switch {
-	case s.isBrief && change.Ours:
-	case s.isBrief:
+	case s.isBrief && isEdit:
 		s.say("Changed " + name)
-	case !change.Ours:
+	case !s.isBrief && !change.Ours:
 		for line := range strings.Lines(udiff.Unified(name, name, string(change.Before), string(change.After))) {
 			if strings.HasPrefix(line, " ") && strings.HasSuffix(name, ".env") {
 				continue // a line of context may hold a secret
@@ -127,7 +127,7 @@ func (s *setupCall) apply(change agent.Change) error {
 		return nil
 	}
 	backup, err := change.Apply()
-	if isUninstall := s.isBrief && s.remove; backup != "" && !isUninstall {
+	if backup != "" {
 		s.say("The old file is " + s.wholePath(backup))
 	}
 	if err != nil {

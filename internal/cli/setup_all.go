@@ -56,7 +56,7 @@ func (s *setupCall) wants(a agent.Agent) bool {
 	if _, err := a.Route(s.Home, ""); err == nil {
 		return true
 	}
-	return s.confirm("Set up " + a.Title + "? That edits its settings, and keeps a backup.")
+	return s.confirm("Set up " + a.Title + "? That edits its settings, with a backup, and adds a skill.")
 }
 
 // offerCollection offers retention.auto. Since that deletes for good, only the user's own answer switches it on, and never --yes.
@@ -65,8 +65,8 @@ func (s *setupCall) offerCollection(asks bool) error {
 		return nil
 	}
 	s.say("")
-	s.sayFolded("", "What agents delete goes on taking disk space. With retention.auto, what was kept over "+note.Age(s.OlderThan)+
-		" ago is deleted for good once the store passes "+note.Bytes(s.Budget)+".", 0)
+	s.sayFolded("", "What agents delete goes on taking disk space. It can be freed automatically (retention.auto): what was kept over "+note.Age(s.OlderThan)+
+		" ago is then deleted for good once the store passes "+note.Bytes(s.Budget)+".", 0)
 	path := cmp.Or(s.ConfigFile, config.UsersFile(s.Home))
 	change, err := s.withCollection(path)
 	if err == nil && asks && s.confirm("Switch that on in "+s.wholePath(path)+"?") {

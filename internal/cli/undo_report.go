@@ -107,7 +107,7 @@ func (c *call) explainUndo(request undoRequest, result quarantine.UndoResult, er
 	conflicts = firstFew(conflicts)
 	subject := "receipt " + request.ids[0]
 	if request.Local {
-		subject = "the rewind"
+		subject = "the undo"
 	}
 	switch {
 	case errors.Is(err, quarantine.ErrNothingSelected) && request.Span != nil && len(request.Paths) == 0:

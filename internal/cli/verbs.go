@@ -85,7 +85,7 @@ func verbsThatGoBack() []verb {
 		summary: "take back all that the last prompt did",
 		forms:   []string{"prompt [PATH...]", "POINT [PATH...]", ""},
 		about: []string{"With prompt, takes back that prompt's own work: files, new files, commits, branches, the index and the stash. " +
-			"Your own edits stay, and so does another agent's work. Repeat it to go further back. With another POINT, makes the whole project what it was then. " +
+			"Your own edits stay. If you have both changed a file, it stops and names that. Repeat it to go further back. With another POINT, makes the whole project what it was then. " +
 			"Without one, it lets you pick. It never touches a remote, and prints the command that reverses it.", aboutPoints},
 		examples: []string{"--rewind prompt", "--rewind 16:05 --dry-run", "--rewind prompt src/main.c"},
 	}, {
@@ -97,7 +97,7 @@ func verbsThatGoBack() []verb {
 		examples: []string{"--undo last", "--undo last notes.txt", "--undo 4dc7 --to ~/rescued"},
 	}, {
 		name: "--diff", declare: diff, group: everyday, everyday: "--since prompt", operands: (*call).completeUndoable,
-		summary:  "show what has changed since then",
+		summary:  "show the changes since a prompt or a time",
 		forms:    []string{"--since POINT [PATH...]", "ID [PATH...]"},
 		about:    []string{"Compares the project at a POINT, or what one receipt holds, with what is there now.", aboutPoints},
 		examples: []string{"--diff --since prompt", "--diff --since 1h --stat", "--diff last"},
@@ -163,7 +163,7 @@ func verbsThatLook() []verb {
 		name: "--list", declare: list, group: lookCloser,
 		summary:  "list the last ten receipts",
 		forms:    []string{""},
-		about:    []string{"A receipt holds what one command destroyed."},
+		about:    []string{"A receipt holds what one command destroyed. One whose state is applied can be undone."},
 		examples: []string{"--list", "--list --path notes.txt", "--list --since yesterday"},
 	}, {
 		name: "--show", declare: show, group: lookCloser, operands: (*call).completeReceipts,
@@ -194,9 +194,11 @@ func verbsForTheStore() []verb {
 		examples: []string{"--put old-notes.txt"},
 	}, {
 		name: "--purge", declare: purge, group: freeSpace, operands: (*call).completeUndoable,
-		summary:  "delete what was kept, for good",
-		forms:    []string{"ID...", "--older AGE", "--path PATH", "--kind KIND"},
-		about:    []string{"Says what that would free, and asks first. A protected agent cannot run it."},
+		summary: "delete what was kept, for good",
+		forms:   []string{"ID...", "--older AGE", "--path PATH", "--kind KIND"},
+		about: []string{"Says what that would free, and asks first. A protected agent cannot run it.",
+			"Of the kinds, regenerable is removed directories such as node_modules, removed-work is all else that was removed, " +
+				"and old-versions is what was overwritten."},
 		examples: []string{"--purge --kind regenerable", "--purge --older 7d", "--purge --path .env"},
 	}, {
 		name: "--gc", declare: collect, group: freeSpace,

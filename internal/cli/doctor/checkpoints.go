@@ -29,7 +29,7 @@ func (e examination) checkCheckpoints() {
 	const proved = "a program's write was kept and undone"
 	switch err := stores.Check(); {
 	case stores.Root == "":
-		e.report(Finding{Noted, subject, proved + ", but this directory is no project, and has none", "run the agent in the project's own directory"})
+		e.report(Finding{Noted, subject, proved + ", but this directory is no project, so it gets no checkpoints", "run the agent in the project's own directory"})
 	case err != nil:
 		e.report(Finding{Failed, subject, "this project can have none: " + note.Cause(err), "name a writable directory with SAFE_SWAP_HOME"})
 	case !stores.CanPin():

@@ -47,7 +47,7 @@ func (e examination) checkGhostMode() {
 	case noOverlay != nil:
 		e.report(Finding{Noted, subject, "a view is a copy, which absolute paths get past: " + note.Cause(noOverlay), ""})
 	default:
-		e.report(Finding{Passed, subject, "a view is an overlay, and all else is read-only in it", ""})
+		e.report(Finding{Passed, subject, "a view is an overlay, which keeps the real files read-only", ""})
 	}
 }
 
