@@ -81,7 +81,7 @@ func TestAPromptIsTakenBackAndPutBackExactly(t *testing.T) {
 				if !Quick() {
 					rewind(w, "prompt")
 					expect(w, before)
-					Contains(t, refuses(w, "--rewind", "prompt"), "no prompt has changed anything")
+					Contains(t, refuses(w, "--rewind", "prompt"), "no prompt here has changes left")
 				}
 			})
 		}
