@@ -131,10 +131,12 @@ func TestCtrlZ(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newTerminal(t)
 			modes := u.command("stty -g")
-			u.enter(`$SHIM -c '` + prefix + `; echo ready; read -r line; echo "got $line"'`)
-			u.expect("ready")
+			u.enter(`$SHIM -c '` + prefix + `; echo $$ ready; read -r line; echo "got $line"'`)
+			shell := strings.Fields(u.expect("ready"))[0]
 			u.press("\x1a")
 			Contains(t, u.expect("PROMPT> "), "Stopped")
+			// The prompt waits only for the shim. Until its shell has had a turn and stopped too, that would read what is typed.
+			Eventually(t, "the shell's stop", func() bool { return strings.Contains(u.Sh("ps -o stat= -p "+shell), "T") })
 			if now := u.command("stty -g"); now != modes {
 				t.Errorf("the terminal was %q, and is %q", modes, now)
 			}
