@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"safeswap/internal/config"
 	"safeswap/internal/sys/platform"
 	. "safeswap/internal/testenv"
 )
@@ -399,7 +400,12 @@ func TestARewindGoesBackToBeforeTheFirstCheckpointIfNothingHadChanged(t *testing
 	id := rewind(w, when)
 	expect(w, before)
 	w.Undo(id)
-	rewind(w, timeline(w)[0].ID[:6], "--yes")
+	whole := timeline(w)[0].ID
+	start := whole[:6]
+	if _, err := config.ParseWhen(start, time.Now()); err == nil { // one like 55y78m is taken for a time
+		start = whole
+	}
+	rewind(w, start, "--yes")
 	expect(w, before)
 }
 
