@@ -140,9 +140,9 @@ func BenchmarkLongHistory(b *testing.B) {
 	for _, receipts := range []string{"1000", "100000"} {
 		w := New(b)
 		w.Sh(`touch f; "$SHIM" -c 'rm f'; cd ~/.safe-swap/trash; id=$(ls)
-			perl -e 'my ($id, $count) = @ARGV; open my $in, "<", "$id/manifest"; local $/; my $text = <$in>;
+			perl -e 'my ($id, $count) = @ARGV; open my $in, "<", "$id/manifest"; local $/; my $text = <$in>; open my $added, ">>", "../added";
 				for my $n (2..$count) { my $new = sprintf "%08x", $n; my $time = sprintf "2020-01-01T00:00:00.%09dZ", $n;
-					mkdir $new; open my $entry, ">", "$new/1"; open my $out, ">", "$new/manifest";
+					mkdir $new; print $added "$new\n"; open my $entry, ">", "$new/1"; open my $out, ">", "$new/manifest";
 					print $out $text =~ s/$id/$new/r =~ s/time=\S+/time=$time/gr }' "$id" ` + receipts + `; "$SHIM" --list; sync`)
 		worlds = append(worlds, w)
 	}
