@@ -26,7 +26,9 @@ func Names() []string {
 // Dir is a directory with the twins, the shells and the start-up files.
 type Dir struct{ route.Dir }
 
-func programNames() []string { return route.Installed(append(rules.Twins(), "bash", "sh", "zsh")) }
+func shellNames() []string { return []string{"bash", "sh", "zsh"} }
+
+func programNames() []string { return route.Installed(append(rules.Twins(), shellNames()...)) }
 
 // Temporary returns a directory for one agent's lifetime, wherever there is room.
 func Temporary(store string) (Dir, error) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"safeswap/internal/sys/fsx"
 	"safeswap/internal/sys/route"
@@ -51,10 +52,10 @@ func sourceOf(program string) string { return filepath.Join(filepath.Dir(program
 // Lasting copies this binary, and returns the directory that agents' configs name. With follows, the copy will follow its upgrades.
 func Lasting(home string, follows bool) (Dir, error) {
 	self, program := route.Self(), Program(home)
-	if err := route.CopyProgram(self, program); err != nil {
-		return Dir{}, err
-	}
-	if isTheCopy := filepath.Dir(self) == fsx.WithoutLinks(filepath.Dir(program)); !isTheCopy {
+	if isThatCopy := self == filepath.Join(fsx.WithoutLinks(filepath.Dir(program)), route.ProgramName); !isThatCopy {
+		if err := route.CopyProgram(self, program); err != nil {
+			return Dir{}, err
+		}
 		if err := noteSource(sourceOf(program), route.AcrossUpgrades(self), follows); err != nil {
 			return Dir{}, err
 		}
@@ -116,8 +117,11 @@ func Retire(home string) error {
 		return err
 	}
 	for _, name := range links {
-		isShell := name == "bash" || name == "sh" || name == "zsh"
-		if shell := route.Find(name, route.SearchPath()+":"+route.DefaultPath); isShell && filepath.IsAbs(shell) {
+		var shell string
+		if slices.Contains(shellNames(), name) {
+			shell = route.Find(name, route.SearchPath()+":"+route.DefaultPath)
+		}
+		if filepath.IsAbs(shell) {
 			err = route.Relink(d.File(name), shell)
 		} else {
 			err = os.Remove(d.File(name))

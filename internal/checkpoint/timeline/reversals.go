@@ -96,12 +96,11 @@ func followsUndoOfSamePaths(history *quarantine.History, ids []string) bool {
 	if len(undos) == 0 {
 		return false
 	}
-	changed, above := fsx.PathSet{}, fsx.PathSet{}
+	var changed fsx.Trees
 	for _, path := range pathsIn(history, undos) {
-		changed[path] = true
-		above.AddUpward(path)
+		changed.Add(path)
 	}
-	return slices.ContainsFunc(pathsIn(history, ids), func(path string) bool { return changed.Covers(path) || above[path] })
+	return slices.ContainsFunc(pathsIn(history, ids), changed.Overlaps)
 }
 
 func pathsIn(history *quarantine.History, ids []string) (paths []string) {

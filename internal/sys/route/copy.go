@@ -49,9 +49,6 @@ func IsStale(path, source string) bool {
 // CopyProgram puts the binary at source in the place of path, once the copy has proved that it starts. Whoever starts path meanwhile
 // gets the old one or the new one. Where programs may not run, as on a noexec mount, path becomes a link to source.
 func CopyProgram(source, path string) error {
-	if source == fsx.WithoutLinks(filepath.Dir(path))+"/"+filepath.Base(path) {
-		return nil // the copy itself is running
-	}
 	if info, err := fsx.Lstat(path); err == nil && info.IsRegular() && Runnable(path) && fsx.SameContent(source, path) {
 		if IsStale(path, source) {
 			return fsx.SetModified(path, time.Now())
