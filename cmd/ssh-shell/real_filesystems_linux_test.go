@@ -3,7 +3,6 @@
 package main
 
 import (
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -12,9 +11,6 @@ import (
 )
 
 func TestRealFileSystems(t *testing.T) {
-	if os.Geteuid() != 0 {
-		Skip(t, "mounting needs root")
-	}
 	const image = `truncate -s 320M image; `
 	for name, mount := range map[string]string{
 		"ext4":    image + `mkfs.ext4 -q image; mount -o loop image "$0"; rmdir "$0/lost+found"`,
@@ -24,6 +20,7 @@ func TestRealFileSystems(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := project(t)
+			PrivateMounts(t)
 			w.Sh(Repository)
 			prepare := exec.Command("sh", "-ec", `cp -a "$0" saved; `+mount+`; [ -e "$0/project" ] || cp -a saved/. "$0"; chown --reference=saved "$0"`, w.Home)
 			prepare.Dir = t.TempDir()
