@@ -251,14 +251,16 @@ func TestTheShellIsTheSameInDeepMode(t *testing.T) {
 func TestDeepModeOnATerminal(t *testing.T) {
 	u := newTerminal(t)
 	u.Sh("sleep 0.02")
-	u.enter(`SAFE_SWAP_DEEP=on $SHIM -c 'rm a.txt; perl -le "unlink q(b.txt); print q(rea).q(dy); sleep 600"'`)
+	u.enter(`SAFE_SWAP_DEEP=on $SHIM -c 'rm a.txt; perl -le "unlink q(b.txt); print q(rea).q(dy); print uc <STDIN>; sleep 600"'`)
 	u.expect("ready")
 	u.press("\x1a")
 	Contains(t, u.expect("PROMPT> "), "Stopped")
 	u.enter("fg")
 	u.expect("sleep 600")
-	Eventually(t, "the end", func() bool {
-		u.press("\x03")
-		return strings.Contains(u.all(), "moved to quarantine (2 files")
-	})
+	// Only an answer shows that the job has the terminal again. Ctrl-C cannot be tried until it works,
+	// because each one makes the terminal discard the output that has not been read yet.
+	u.press("resumed\r")
+	u.expect("RESUMED")
+	u.press("\x03")
+	Contains(t, u.expect("PROMPT> "), "moved to quarantine (2 files")
 }
