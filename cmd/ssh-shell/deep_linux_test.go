@@ -123,26 +123,27 @@ func TestDeepModeKeepsNothingTwice(t *testing.T) {
 
 func TestBackgroundJobsOutliveADeepRun(t *testing.T) {
 	t.Parallel()
-	const job = `setsid perl -e 'select undef, undef, undef, 0.01 until -e "go"; unlink "a.txt" or die; open F, ">b.txt" or die; open F, ">done"' >/dev/null 2>&1 & touch ready; `
-	for name, rest := range map[string]string{"ended": "", "killed": "sleep 600"} {
+	const job = `setsid perl -e 'open F, ">detached"; select undef, undef, undef, 0.01 until -e "go";
+		unlink "a.txt" or die; open F, ">b.txt" or die; open F, ">done"' >/dev/null 2>&1 & `
+	for _, name := range []string{"ended", "killed"} {
 		t.Run(name, func(t *testing.T) {
 			w := deepProject(t)
 			before := w.State(Content)
 			if name == "ended" {
 				w.Shim("-c", job) // which returns only once its pipes are closed
 			} else {
-				cmd := w.Command(Binary, "-c", job+"sleep 0.2; touch settled; "+rest)
+				cmd := w.Command(Binary, "-c", job+"sleep 600")
 				Must(t, cmd.Start())
-				Eventually(t, "the job", func() bool { return fsx.Exists(w.Project + "/settled") })
+				Eventually(t, "the job", func() bool { return fsx.Exists(w.Project + "/detached") })
 				Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
 				_ = cmd.Wait()
 			}
 			w.Sh("touch go")
-			Eventually(t, "the job's receipt", func() bool {
-				receipts := list(w, "--all")
-				return fsx.Exists(w.Project+"/done") && len(receipts) == 1 && receipts[0].State == "applied" && receipts[0].Files == 2
-			})
-			Eventually(t, "its seal", func() bool { return w.Shim("--undo", list(w, "--all")[0].ID).Status == 0 })
+			Eventually(t, "the job's end", func() bool { return fsx.Exists(w.Project + "/done") })
+			// What the job does before the helper has noticed the kill is in the run's receipt, and the rest in one of its own.
+			for _, receipt := range list(w, "--all") {
+				Eventually(t, "its seal", func() bool { return w.Shim("--undo", receipt.ID).Status == 0 })
+			}
 			if lines := before.Differences(w.State(Content), false); len(lines) > 0 {
 				t.Fatal(lines)
 			}
