@@ -22,6 +22,7 @@ func NewOnMacDisk(t testing.TB) *World {
 		w.Env[name] = onDisk.Replace(value)
 	}
 	w.Root, w.Home, w.Project, w.Store = onDisk.Replace(w.Root), onDisk.Replace(w.Home), onDisk.Replace(w.Project), onDisk.Replace(w.Store)
+	w.isOnSlowDisk = true
 	w.Reset()
 	return w
 }

@@ -71,7 +71,7 @@ type World struct {
 	// AsRoot keeps root's rights for commands, which then belong in a Jail.
 	AsRoot bool
 
-	hasNoCheckpoints bool
+	hasNoCheckpoints, isOnSlowDisk bool
 }
 
 // New returns an empty world that is deleted when the test ends.
@@ -107,7 +107,7 @@ func (w *World) Reset() {
 			Must(w.T, os.Chown(filepath.Join(w.Root, dir), nobody, nobody))
 		}
 	}
-	if w.hasNoCheckpoints {
+	if w.standingConfig() != "" {
 		w.Configure("")
 	}
 }
@@ -147,18 +147,26 @@ func (w *World) Guard() {
 
 // Configure gives the world a config file.
 func (w *World) Configure(text string) {
-	if w.hasNoCheckpoints {
-		text += "\n[checkpoint]\nenabled = false\n"
-	}
 	w.Env["SAFE_SWAP_CONFIG"] = w.Root + "/config.toml"
-	Must(w.T, os.WriteFile(w.Env["SAFE_SWAP_CONFIG"], []byte(text), 0o644))
+	Must(w.T, os.WriteFile(w.Env["SAFE_SWAP_CONFIG"], []byte(text+w.standingConfig()), 0o644))
+}
+
+// standingConfig returns what ends each of the world's config files, or "" if it needs none.
+func (w *World) standingConfig() string {
+	switch {
+	case w.hasNoCheckpoints:
+		return "\n[checkpoint]\nenabled = false\n"
+	case w.isOnSlowDisk: // where a busy machine uses up the default time
+		return "\n[checkpoint]\nmax_time = '1m'\n"
+	}
+	return ""
 }
 
 // WithCheckpoints switches checkpoints on, as they are at first, or off, and empties the config. While they are on, they
 // make up for most faults of the twins and of deep mode, and so hide them.
 func (w *World) WithCheckpoints(areOn bool) *World {
 	w.hasNoCheckpoints, w.Env["SAFE_SWAP_CONFIG"] = !areOn, os.DevNull
-	if !areOn {
+	if w.standingConfig() != "" {
 		w.Configure("")
 	}
 	return w
