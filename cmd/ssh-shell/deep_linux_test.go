@@ -132,18 +132,23 @@ func TestBackgroundJobsOutliveADeepRun(t *testing.T) {
 			if name == "ended" {
 				w.Shim("-c", job) // which returns only once its pipes are closed
 			} else {
-				cmd := w.Command(Binary, "-c", job+"sleep 600")
+				cmd := w.Command(Binary, "-c", "echo $PPID >helper; "+job+"sleep 600")
 				Must(t, cmd.Start())
 				Eventually(t, "the job", func() bool { return fsx.Exists(w.Project + "/detached") })
 				Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
 				_ = cmd.Wait()
+				// Until then, what the job does would go into the run's receipt, and only the rest into its own.
+				Eventually(t, "the helper to leave the run", func() bool {
+					held := w.Run("sh", "-c", "ls -l /proc/$(cat helper)/fd")
+					return held.Status == 0 && !strings.Contains(held.Stdout, "memfd:safe-swap-run")
+				})
 			}
 			w.Sh("touch go")
-			Eventually(t, "the job's end", func() bool { return fsx.Exists(w.Project + "/done") })
-			// What the job does before the helper has noticed the kill is in the run's receipt, and the rest in one of its own.
-			for _, receipt := range list(w, "--all") {
-				Eventually(t, "its seal", func() bool { return w.Shim("--undo", receipt.ID).Status == 0 })
-			}
+			Eventually(t, "the job's receipt", func() bool {
+				receipts := list(w, "--all")
+				return fsx.Exists(w.Project+"/done") && len(receipts) == 1 && receipts[0].State == "applied" && receipts[0].Files == 2
+			})
+			Eventually(t, "its seal", func() bool { return w.Shim("--undo", list(w, "--all")[0].ID).Status == 0 })
 			if lines := before.Differences(w.State(Content), false); len(lines) > 0 {
 				t.Fatal(lines)
 			}
